@@ -12,22 +12,26 @@ package mcpmount
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/internal/dispatch"
+	"github.com/mcpmount/mcpmount/internal/endpoint"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/page"
-	"github.com/mcpmount/mcpmount/internal/ws"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
+	"github.com/mcpmount/mcpmount/internal/transport"
+	"github.com/mcpmount/mcpmount/internal/wire"
 	"github.com/mcpmount/mcpmount/sse"
 )
 
 // A Handler is an MCP endpoint. It works at any path.
 type Handler struct {
-	endpoint
-	dispatcher *dispatch.Dispatcher
+	ref
+	transports *transport.Server
 
 	streamable       http.Handler
 	page             http.Handler // for browsers
@@ -35,10 +39,11 @@ type Handler struct {
 	events, messages http.Handler // likewise
 }
 
-type endpoint = dispatch.Ref
+type ref = transport.Ref
 
 // NewHandler returns an endpoint for srv. Tools and middleware may be added to
-// srv before or after. It panics on options that cannot be right.
+// srv before or after. It panics on options that cannot be right, and on a version
+// of go-sdk that it cannot work with.
 func NewHandler(srv *mcp.Server, opts *Options) *Handler {
 	if srv == nil {
 		panic("mcpmount: NewHandler needs a server; make one with mcp.NewServer")
@@ -46,18 +51,24 @@ func NewHandler(srv *mcp.Server, opts *Options) *Handler {
 	if opts == nil {
 		opts = &Options{}
 	}
-	guard := newGuard(opts)
-	h := &Handler{dispatcher: dispatch.New(srv, opts.config())}
-	h.endpoint = dispatch.NewRef(h.dispatcher, guard.admit)
-	h.dispatcher.WarnOfCrowd()
+	origins := newOriginCheck(opts)
+	p, err := pipeline.Of(srv)
+	if err == nil && len(p.Versions) == 0 {
+		err = errors.New("ServerOptions.SupportedProtocolVersions has no revision that mcpmount knows")
+	}
+	if err != nil {
+		panic("mcpmount: " + err.Error())
+	}
+	h := &Handler{transports: transport.New(dispatch.New(p, opts.dispatchConfig()), opts.transportConfig())}
+	h.ref = transport.NewRef(h.transports, origins.admit)
+	h.transports.WarnOfToolCount()
 	h.streamable = sse.Streamable(h)
 	h.page = h.streamable // which refuses a GET that has no session
 	if !opts.DisablePage {
-		document := page.New()
-		h.page = dispatch.Guarded(h, func(_ *dispatch.Dispatcher, w http.ResponseWriter, r *http.Request) { document.ServeHTTP(w, r) })
+		h.page = endpoint.Checked(h, page.New().ServeHTTP)
 	}
 	if opts.WebSocket {
-		h.socket = ws.Handler(h)
+		h.socket = transport.WebSocket(h)
 	}
 	if opts.LegacySSE {
 		h.events, h.messages = sse.Events(h, ""), sse.Messages(h)
@@ -68,16 +79,16 @@ func NewHandler(srv *mcp.Server, opts *Options) *Handler {
 // ServeHTTP checks Host and Origin, and serves r on the transport that it asks
 // for. A browser gets a page.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	h.transport(r).ServeHTTP(w, r)
+	h.choose(r).ServeHTTP(w, r)
 }
 
-func (h *Handler) transport(r *http.Request) http.Handler {
+func (h *Handler) choose(r *http.Request) http.Handler {
 	switch {
 	case page.Requested(r):
 		return h.page
-	case h.socket != nil && ws.Requested(r):
+	case h.socket != nil && transport.WantsWebSocket(r):
 		return h.socket
-	case h.events == nil || r.Header[dispatch.HeaderSession] != nil:
+	case h.events == nil || r.Header[wire.HeaderSession] != nil:
 	case r.Method == http.MethodGet:
 		return h.events
 	case r.URL.RawQuery != "" && r.URL.Query().Has(dispatch.PipeParam):
@@ -88,7 +99,7 @@ func (h *Handler) transport(r *http.Request) http.Handler {
 
 // Run serves one client over a transport of the SDK's, such as
 // &mcp.StdioTransport{}, until the client leaves, ctx is done or h shuts down.
-func (h *Handler) Run(ctx context.Context, t mcp.Transport) error { return h.dispatcher.Run(ctx, t) }
+func (h *Handler) Run(ctx context.Context, t mcp.Transport) error { return h.transports.Run(ctx, t) }
 
 // ToolsChanged tells the listening clients of every replica to list tools again.
 // Adding or removing a tool does that by itself, on its own replica.
@@ -97,22 +108,22 @@ func (h *Handler) Run(ctx context.Context, t mcp.Transport) error { return h.dis
 // is not listening just then never hears of it. An error means that other
 // replicas may not have been told; this one's clients have.
 func (h *Handler) ToolsChanged(ctx context.Context) error {
-	return h.dispatcher.Broadcast(ctx, dispatch.ToolsChanged, "")
+	return h.transports.Broadcast(ctx, wire.ToolsChanged, "")
 }
 
 // PromptsChanged is ToolsChanged for prompts.
 func (h *Handler) PromptsChanged(ctx context.Context) error {
-	return h.dispatcher.Broadcast(ctx, dispatch.PromptsChanged, "")
+	return h.transports.Broadcast(ctx, wire.PromptsChanged, "")
 }
 
 // ResourcesChanged is ToolsChanged for resources and their templates.
 func (h *Handler) ResourcesChanged(ctx context.Context) error {
-	return h.dispatcher.Broadcast(ctx, dispatch.ResourcesChanged, "")
+	return h.transports.Broadcast(ctx, wire.ResourcesChanged, "")
 }
 
 // ResourceUpdated tells the clients of every replica that follow uri to read it again.
 func (h *Handler) ResourceUpdated(ctx context.Context, uri string) error {
-	return h.dispatcher.Broadcast(ctx, dispatch.ResourceUpdated, uri)
+	return h.transports.Broadcast(ctx, wire.ResourceUpdated, uri)
 }
 
 // Shutdown ends streams at once, refuses new requests, and waits until running
@@ -120,7 +131,7 @@ func (h *Handler) ResourceUpdated(ctx context.Context, uri string) error {
 //
 // http.Server.Shutdown ends that server's streams by itself. Call this after it
 // to wait for WebSockets too, which net/http does not, and to leave the Cluster.
-func (h *Handler) Shutdown(ctx context.Context) error { return h.dispatcher.Shutdown(ctx) }
+func (h *Handler) Shutdown(ctx context.Context) error { return h.transports.Shutdown(ctx) }
 
 // OuterOnly applies the app's middleware to requests from the network, and not
 // again to the request that a tool call makes in process. Wrap throttles and

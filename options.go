@@ -3,12 +3,14 @@ package mcpmount
 import (
 	"cmp"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/mcpmount/mcpmount/call"
 	"github.com/mcpmount/mcpmount/cluster"
 	"github.com/mcpmount/mcpmount/internal/dispatch"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/transport"
 )
 
 // Options configures a Handler. Nil, and the zero value of each field, is the
@@ -40,6 +42,12 @@ type Options struct {
 	// the visitor's credentials allow. By default it is served.
 	DisablePage bool
 
+	// Caller says who is calling, for an app that has a login of its own and does not
+	// use package auth. It runs after the app's middleware, and returns a user's id, or
+	// "" for none. Sessions, questions, quotas and upstream sessions belong to the
+	// caller. By default callers are told apart by a hash of their credentials.
+	Caller func(*http.Request) string
+
 	// Cluster is what replicas share. The default keeps it in memory, which is
 	// right for one process.
 	Cluster cluster.Cluster
@@ -55,14 +63,19 @@ type Options struct {
 	// alive. The default is 15 seconds.
 	KeepAlive time.Duration
 
-	// WriteTimeout is how long a client may take to read a message, or each MiB
-	// of a larger one, before it is dropped. It replaces the http.Server's
+	// WriteTimeout is how long a client may take to send or read a message, or each
+	// MiB of a larger one, before it is dropped. It replaces the http.Server's
 	// WriteTimeout on this endpoint. The default is 30 seconds.
 	WriteTimeout time.Duration
 
 	// MaxBodyBytes limits a request body, a WebSocket message or a line of stdio.
 	// The default is 4 MiB.
 	MaxBodyBytes int64
+
+	// MaxBytesInFlight limits the bytes of requests, responses and unread replies
+	// that are in memory. One caller may hold a quarter. A result that finds no room
+	// within 3 seconds is cut off, and keeps its outcome. The default is 256 MiB.
+	MaxBytesInFlight int64
 
 	// MaxCalls limits the requests in flight, and also the unanswered questions
 	// to older clients. One caller may hold a quarter. The default is 16,384.
@@ -81,7 +94,15 @@ type Options struct {
 	MaxSessions int
 }
 
-func (o *Options) config() dispatch.Config {
+func (o *Options) transportConfig() transport.Config {
+	return transport.Config{
+		KeepAlive:    positive(o.KeepAlive, 15*time.Second),
+		WriteTimeout: positive(o.WriteTimeout, 30*time.Second),
+		MaxBodyBytes: positive(o.MaxBodyBytes, 4<<20),
+	}
+}
+
+func (o *Options) dispatchConfig() dispatch.Config {
 	shared := o.Cluster
 	if shared == nil {
 		shared = cluster.NewMemory()
@@ -90,9 +111,8 @@ func (o *Options) config() dispatch.Config {
 		Logger:           cmp.Or(o.Logger, slog.Default()),
 		Cluster:          shared,
 		Sealer:           inflight.NewSealer(inflight.SealOptions(o.State), shared),
-		KeepAlive:        positive(o.KeepAlive, 15*time.Second),
-		WriteTimeout:     positive(o.WriteTimeout, 30*time.Second),
-		MaxBodyBytes:     positive(o.MaxBodyBytes, 4<<20),
+		Caller:           o.Caller,
+		MaxBytesInFlight: positive(o.MaxBytesInFlight, 256<<20),
 		MaxCalls:         positive(o.MaxCalls, 1<<14),
 		MaxStreams:       positive(o.MaxStreams, 1<<16),
 		MaxSubscriptions: positive(o.MaxSubscriptions, 1<<10),

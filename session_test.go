@@ -20,7 +20,7 @@ import (
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/call"
 	"github.com/mcpmount/mcpmount/cluster"
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 )
 
 // A fleet is replicas of one server behind testkit.Bearer, with one cluster.

@@ -47,8 +47,12 @@ func (k APIKeys) addTo(g *Guard) error {
 		case strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }):
 			return fmt.Errorf("APIKeys: the key of %q has a space or a character that is not printable ASCII", owner.Subject)
 		}
-		owner.Issuer = cmp.Or(owner.Issuer, "api-key")
-		v.owners[sha256.Sum256([]byte(key))] = g.newCaller(owner)
+		realm := ""
+		if owner.Issuer == "" {
+			owner.Issuer = "api-key"
+			realm = fmt.Sprint("keys ", len(g.keys))
+		}
+		v.owners[sha256.Sum256([]byte(key))] = g.newCaller(owner, realm)
 	}
 	g.keys = append(g.keys, v)
 	return nil

@@ -10,7 +10,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
-	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/call"
+	"github.com/mcpmount/mcpmount/internal/status"
 )
 
 // A refusal is why a request may not go on.
@@ -42,17 +43,17 @@ func unavailable(cause error) *refusal {
 func (r *refusal) name() string { return cmp.Or(r.code, "unauthorized") }
 
 // fail returns r as the error of an MCP request.
-func (v *visit) fail(r *refusal) error {
+func (a *admission) fail(r *refusal) error {
 	if r == nil {
 		return nil
 	}
-	return &inflight.HTTPError{Status: r.status, Header: v.headerFor(r), Message: r.description}
+	return &call.HTTPError{Status: r.status, Header: a.headerFor(r), Message: r.description}
 }
 
-func (v *visit) headerFor(r *refusal) http.Header {
+func (a *admission) headerFor(r *refusal) http.Header {
 	switch {
 	case r.status == http.StatusServiceUnavailable:
-		return inflight.Retry(r.status, refetchEvery, "").Header
+		return status.Retry(r.status, refetchEvery, "").Header
 	case r.status >= http.StatusInternalServerError:
 		return nil
 	}
@@ -60,15 +61,15 @@ func (v *visit) headerFor(r *refusal) http.Header {
 	if r.code != "" { // RFC 6750 §3.1: no error for a request without credentials
 		params["error"], params["error_description"] = r.code, r.description
 	}
-	return http.Header{"Www-Authenticate": {v.bearer(params, r.scopes)}}
+	return http.Header{"Www-Authenticate": {a.bearer(params, r.scopes)}}
 }
 
 // bearer returns a Bearer challenge with params, the metadata's address and the
 // scopes to ask for. Those include what was demanded earlier on the way, as some
 // clients ask for exactly what a challenge names.
-func (v *visit) bearer(params map[string]string, scopes []string) string {
-	g := v.guard
-	scopes = union(v.required, scopes)
+func (a *admission) bearer(params map[string]string, scopes []string) string {
+	g := a.guard
+	scopes = union(a.required, scopes)
 	if params["error"] != "insufficient_scope" {
 		scopes = union(g.opts.Scopes, scopes)
 	}
@@ -105,7 +106,7 @@ func quotable(r rune) rune {
 }
 
 // Challenge implements access.Gate.
-func (v *visit) Challenge(values []string) []string {
+func (a *admission) Challenge(values []string) []string {
 	var bearer map[string]string
 	var others []string
 	for _, value := range values {
@@ -125,5 +126,5 @@ func (v *visit) Challenge(values []string) []string {
 		bearer = map[string]string{}
 	}
 	// Some clients read only the first challenge.
-	return append([]string{v.bearer(bearer, strings.Fields(bearer["scope"]))}, others...)
+	return append([]string{a.bearer(bearer, strings.Fields(bearer["scope"]))}, others...)
 }

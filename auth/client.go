@@ -76,7 +76,7 @@ func (c *client) get(ctx context.Context, address string, reply any) error {
 	return c.do(r, reply)
 }
 
-func (c *client) post(ctx context.Context, at *endpoint, as Credentials, form url.Values, reply any) error {
+func (c *client) post(ctx context.Context, at *issuerEndpoint, as Credentials, form url.Values, reply any) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	address, err := at.get(ctx)

@@ -83,22 +83,22 @@ func (s *issuer) fetch() (map[string]any, error) {
 	return nil, fmt.Errorf("discovering %s: %w", s.url, errors.Join(errs...))
 }
 
-// An endpoint is an address that is given, or else found in an issuer's metadata.
-type endpoint struct {
+// An issuerEndpoint is an address that is given, or else found in an issuer's metadata.
+type issuerEndpoint struct {
 	given  string
 	issuer *issuer // may be nil if the address is given
 	name   string
 }
 
-func (g *Guard) endpoint(issuerURL, name, given string) (*endpoint, error) {
+func (g *Guard) endpoint(issuerURL, name, given string) (*issuerEndpoint, error) {
 	issuer, err := g.issuer(issuerURL)
 	if given != "" {
 		err = g.client.checkURL(given)
 	}
-	return &endpoint{given, issuer, name}, err
+	return &issuerEndpoint{given, issuer, name}, err
 }
 
-func (e *endpoint) get(ctx context.Context) (string, error) {
+func (e *issuerEndpoint) get(ctx context.Context) (string, error) {
 	if e.given != "" {
 		return e.given, nil
 	}
@@ -114,7 +114,7 @@ func (e *endpoint) get(ctx context.Context) (string, error) {
 }
 
 // forget makes the next get look again, in case the endpoint has moved.
-func (e *endpoint) forget() {
+func (e *issuerEndpoint) forget() {
 	if e.given == "" {
 		e.issuer.mu.Lock()
 		defer e.issuer.mu.Unlock()

@@ -44,7 +44,7 @@ type ExchangeOptions struct {
 // (RFC 8693), which then acts for the caller without seeing the caller's token.
 type Exchanger struct {
 	guard       *Guard
-	endpoint    *endpoint
+	endpoint    *issuerEndpoint
 	credentials Credentials
 	form        url.Values
 	group       singleflight.Group
@@ -71,7 +71,7 @@ func (g *Guard) Exchange(opts ExchangeOptions) (*Exchanger, error) {
 	if err != nil {
 		return nil, fmt.Errorf("auth: Exchange: %w", err)
 	}
-	e := &Exchanger{guard: g, endpoint: &endpoint{opts.Endpoint, g.issuers[i], "token_endpoint"}, credentials: opts.Credentials}
+	e := &Exchanger{guard: g, endpoint: &issuerEndpoint{opts.Endpoint, g.issuers[i], "token_endpoint"}, credentials: opts.Credentials}
 	e.form = url.Values{
 		"grant_type":           {oauthex.GrantTypeTokenExchange},
 		"subject_token_type":   {accessTokenType},
@@ -102,7 +102,7 @@ func (e *Exchanger) Token(ctx context.Context) (string, error) {
 	if err := Check(ctx); err != nil {
 		return "", err
 	}
-	c := visitOf(ctx).caller
+	c := admissionOf(ctx).caller
 	if c.token == nil || c.Issuer != e.endpoint.issuer.url {
 		return "", fmt.Errorf("auth: this needs a caller who signed in at %s", e.endpoint.issuer.url)
 	}

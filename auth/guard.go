@@ -9,8 +9,12 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/mcpmount/mcpmount/internal/page"
+	"github.com/mcpmount/mcpmount/internal/sdk"
 )
 
 // Options configures a Guard. Nil is enough for APIKeys and Func.
@@ -64,20 +68,20 @@ type Verifier interface {
 
 // A Guard protects an endpoint. It is safe for concurrent use, and needs no closing.
 type Guard struct {
-	opts    Options
-	client  *client
-	infoKey any
+	opts   Options
+	client *client
 
 	// The verifiers, in the order in which they are tried. Introspection is last,
 	// so that no other credential is sent to an issuer.
 	jwts         []*jwtVerifier
 	keys         []*keyVerifier
-	funcs        []Func
+	funcs        []*funcVerifier
 	introspector *introspector
 
 	issuers     []*issuer
 	scopePrefix string
 	metadata    metadata
+	page        func() http.Handler // stands in for that of an endpoint which cannot be found
 
 	seed  maphash.Seed
 	cache *lru.Cache[uint64, *caller]
@@ -89,9 +93,13 @@ const cacheSize = 10_000
 // New returns a Guard that accepts whoever one of the verifiers does. It makes no
 // request, so an app starts while its issuer is down; see Ready.
 func New(opts *Options, verifiers ...Verifier) (*Guard, error) {
-	g := &Guard{opts: *cmp.Or(opts, &Options{}), infoKey: tokenInfoKey(), seed: maphash.MakeSeed()}
+	if err := sdk.Check(); err != nil {
+		return nil, fmt.Errorf("auth: %w", err)
+	}
+	g := &Guard{opts: *cmp.Or(opts, &Options{}), seed: maphash.MakeSeed()}
 	g.opts.Logger = cmp.Or(g.opts.Logger, slog.Default())
 	g.client = newClient(&g.opts)
+	g.page = sync.OnceValue(page.New)
 	g.cache, _ = lru.New[uint64, *caller](cacheSize) // fails only for a size below 1
 	if len(verifiers) == 0 || slices.Contains(verifiers, nil) {
 		return nil, errors.New("auth: New needs verifiers, such as auth.JWT{Issuer: …}, and none may be nil")

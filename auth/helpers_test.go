@@ -16,8 +16,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
 	"github.com/mcpmount/mcpmount/auth"
-	"github.com/mcpmount/mcpmount/internal/testissuer"
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/test/testissuer"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/mcptest"
 )
 

@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"hash/maphash"
 	"net/http"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	sdkauth "github.com/modelcontextprotocol/go-sdk/auth"
+
+	"github.com/mcpmount/mcpmount/internal/inflight"
 )
 
 const maxTokenBytes = 16 << 10
@@ -78,19 +82,23 @@ func bearerToken(values []string) (string, *refusal) {
 	return token, nil
 }
 
-func (g *Guard) newCaller(id Identity) *caller {
+// newCaller prepares an identity for requests. realm tells the verifier from
+// others, whose subjects may be the same and mean other people.
+func (g *Guard) newCaller(id Identity, realm string) *caller {
 	id.Scopes, id.Permissions = slices.Clip(slices.Clone(id.Scopes)), slices.Clip(slices.Clone(id.Permissions))
 	id.implied = g.implied(id.Scopes)
+	who := inflight.Verified(realm, callerName(&id))
+	who.Client = id.ClientID
 	return &caller{
 		Identity: id,
-		key:      callerKey(&id),
+		who:      who,
 		info:     sdkauth.TokenInfo{Scopes: id.Scopes, Expiration: id.Expiry, UserID: cmp.Or(id.Subject, id.ClientID), Extra: id.Claims},
 	}
 }
 
 // remember caches the owner of an issuer's token for ttl, and never past its expiry.
 func (g *Guard) remember(token string, id *Identity, ttl time.Duration) *caller {
-	c := g.newCaller(*id)
+	c := g.newCaller(*id, "")
 	token = strings.Clone(token)
 	c.token, c.until = &token, time.Now().Add(ttl)
 	if id.Expiry.Before(c.until) {
@@ -118,19 +126,27 @@ var ErrUnavailable = errors.New("auth: credentials cannot be checked now")
 // has set. It returns nil, nil if r has no credentials that it knows.
 //
 // An error gives 401, or 503 if it wraps ErrUnavailable; its text is only logged.
-// The Identity needs a Subject or a ClientID, and is not cached.
+// The Identity needs a Subject or a ClientID, and is not cached. Two Funcs have
+// the same caller only if they give the same Issuer too.
 type Func func(r *http.Request) (*Identity, error)
 
 func (f Func) addTo(g *Guard) error {
 	if f == nil {
 		return errors.New("a Func is nil")
 	}
-	g.funcs = append(g.funcs, f)
+	// Its place and name are the same on every replica.
+	name := runtime.FuncForPC(reflect.ValueOf(f).Pointer()).Name()
+	g.funcs = append(g.funcs, &funcVerifier{identify: f, realm: fmt.Sprint(len(g.funcs), " ", name)})
 	return nil
 }
 
-func (f Func) verify(g *Guard, r *http.Request) (*caller, *refusal) {
-	id, err := f(r)
+type funcVerifier struct {
+	identify Func
+	realm    string // of the callers that name no issuer
+}
+
+func (f *funcVerifier) verify(g *Guard, r *http.Request) (*caller, *refusal) {
+	id, err := f.identify(r)
 	switch {
 	case err != nil:
 		return nil, refusedByApp(err)
@@ -141,7 +157,10 @@ func (f Func) verify(g *Guard, r *http.Request) (*caller, *refusal) {
 		g.opts.Logger.ErrorContext(r.Context(), "auth: a Func returned an Identity without a Subject or ClientID; return nil for an anonymous caller")
 		return nil, &refusal{status: http.StatusInternalServerError, code: "server_error", description: "the server cannot identify the caller"}
 	}
-	return unexpired(g.newCaller(*id))
+	if id.Issuer != "" {
+		return unexpired(g.newCaller(*id, ""))
+	}
+	return unexpired(g.newCaller(*id, f.realm))
 }
 
 func refusedByApp(err error) *refusal {

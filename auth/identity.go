@@ -9,9 +9,9 @@ import (
 
 	sdkauth "github.com/modelcontextprotocol/go-sdk/auth"
 
-	"github.com/mcpmount/mcpmount/internal/access"
 	"github.com/mcpmount/mcpmount/internal/inflight"
-	"github.com/mcpmount/mcpmount/internal/sdkhook"
+	"github.com/mcpmount/mcpmount/internal/inflight/access"
+	"github.com/mcpmount/mcpmount/internal/sdk"
 )
 
 // An Identity is a verified caller. It does not hold the caller's token.
@@ -34,12 +34,20 @@ type Identity struct {
 	implied []string
 }
 
-// FromContext returns the caller, or nil for an anonymous one.
+// FromContext returns the caller, or nil for an anonymous one. A result that is
+// made after asking is marked private, for no shared cache to keep.
 func FromContext(ctx context.Context) *Identity {
-	if v := visitOf(ctx); v != nil && v.caller != nil {
-		return &v.caller.Identity
+	markPrivate(ctx)
+	if a := admissionOf(ctx); a != nil && a.caller != nil {
+		return &a.caller.Identity
 	}
 	return nil
+}
+
+func markPrivate(ctx context.Context) {
+	if inv := inflight.From(ctx); inv != nil {
+		inv.MarkPrivate()
+	}
 }
 
 // HasScope reports whether id has scope, or one that implies it. Nil has none.
@@ -64,15 +72,15 @@ func (id *Identity) LogValue() slog.Value {
 type caller struct {
 	Identity
 	info  sdkauth.TokenInfo
-	key   any       // the string for inflight.CallerKey, boxed once
+	who   *inflight.Caller
 	token *string   // nil unless an issuer made it; fmt prints a pointer as an address
 	until time.Time // how long it may be cached
 }
 
 var separators = strings.NewReplacer("%", "%25", "#", "%23", "@", "%40")
 
-// callerKey tells callers apart, whichever token they hold.
-func callerKey(id *Identity) string {
+// callerName names a caller, whichever token it holds.
+func callerName(id *Identity) string {
 	issuer := separators.Replace(id.Issuer)
 	if id.Subject == "" {
 		return issuer + "@" + id.ClientID
@@ -80,8 +88,8 @@ func callerKey(id *Identity) string {
 	return issuer + "#" + id.Subject
 }
 
-// A visit is a request that a Guard has let in, and is its context.
-type visit struct {
+// An admission is a request that a Guard has let in, and is its context.
+type admission struct {
 	context.Context
 	guard    *Guard
 	caller   *caller  // nil if anonymous
@@ -89,33 +97,26 @@ type visit struct {
 	required []string // the scopes demanded on the way here, which a new token must have too
 }
 
-type visitKey struct{}
+type admissionKey struct{}
 
-func visitOf(ctx context.Context) *visit {
-	v, _ := ctx.Value(visitKey{}).(*visit)
-	return v
+func admissionOf(ctx context.Context) *admission {
+	a, _ := ctx.Value(admissionKey{}).(*admission)
+	return a
 }
 
-// Value implements context.Context. An anonymous visit hides nothing that the
+// Value implements context.Context. An anonymous admission hides nothing that the
 // app's own middleware has put there.
-func (v *visit) Value(key any) any {
+func (a *admission) Value(key any) any {
 	switch key.(type) {
-	case visitKey, access.GateKey:
-		return v
+	case admissionKey, access.GateKey:
+		return a
 	case inflight.CallerKey:
-		if v.caller != nil {
-			return v.caller.key
+		if a.caller != nil {
+			return a.caller.who
 		}
 	}
-	if v.caller != nil && key == v.guard.infoKey {
-		return &v.caller.info
+	if a.caller != nil && key == sdk.TokenInfoKey() {
+		return &a.caller.info
 	}
-	return v.Context.Value(key)
-}
-
-// tokenInfoKey learns go-sdk's private context key by watching it look. Its
-// RequireBearerToken would set the key too, but only for a bearer token, and it
-// copies the request once more. A test pins this.
-func tokenInfoKey() any {
-	return sdkhook.ContextKey(func(ctx context.Context) { sdkauth.TokenInfoFromContext(ctx) })
+	return a.Context.Value(key)
 }

@@ -42,7 +42,7 @@ type Introspection struct {
 type introspector struct {
 	guard       *Guard
 	rules       claimRules
-	endpoint    *endpoint
+	endpoint    *issuerEndpoint
 	credentials Credentials
 	ttl         time.Duration
 	group       singleflight.Group

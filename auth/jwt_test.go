@@ -29,8 +29,8 @@ import (
 
 	"github.com/mcpmount/mcpmount/auth"
 	"github.com/mcpmount/mcpmount/internal/inflight"
-	"github.com/mcpmount/mcpmount/internal/testissuer"
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/test/testissuer"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 )
 
 var otherKey = sync.OnceValue(testissuer.NewKey)

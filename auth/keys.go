@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -84,6 +85,7 @@ func (k Key) pinned(rsaAlgorithm string) (Key, error) {
 // it has no goroutine to stop.
 type keySet struct {
 	fetch   func() ([]Key, error) // nil for fixed keys
+	forget  func()                // drops the tokens that were verified, after a key is withdrawn
 	limiter *rate.Limiter
 
 	mu       sync.Mutex
@@ -110,23 +112,27 @@ func fixedKeys(keys []Key, rsaAlgorithm string) (_ *keySet, err error) {
 	return &keySet{snapshot: &keySnapshot{keys: keys}}, nil
 }
 
-func fetchedKeys(g *Guard, at *endpoint, rsaAlgorithm string) *keySet {
+func fetchedKeys(g *Guard, at *issuerEndpoint, rsaAlgorithm string) *keySet {
 	return &keySet{
 		snapshot: &keySnapshot{err: errNotFetched},
+		forget:   g.cache.Purge,
 		limiter:  rate.NewLimiter(rate.Every(refetchEvery), refetchBurst),
 		fetch: func() ([]Key, error) {
 			keys, err := fetchKeys(g.client, at, rsaAlgorithm)
 			if err != nil {
 				at.forget()
 				g.opts.Logger.Error("auth: cannot fetch signing keys; tokens signed with known keys still work", "error", err)
+			} else if len(keys) == 0 {
+				g.opts.Logger.Error("auth: the issuer has no public signing key that can be used, so its tokens are refused")
 			}
 			return keys, err
 		},
 	}
 }
 
-// fetchKeys skips the keys that it cannot use, as RFC 7517 §5 asks.
-func fetchKeys(c *client, at *endpoint, rsaAlgorithm string) (keys []Key, err error) {
+// fetchKeys skips the keys that it cannot use, as RFC 7517 §5 asks. A set with
+// none left is no failure: the issuer has withdrawn them.
+func fetchKeys(c *client, at *issuerEndpoint, rsaAlgorithm string) (keys []Key, err error) {
 	ctx := context.Background()
 	url, err := at.get(ctx)
 	if err != nil {
@@ -138,6 +144,9 @@ func fetchKeys(c *client, at *endpoint, rsaAlgorithm string) (keys []Key, err er
 	if err := c.get(ctx, url, &set); err != nil {
 		return nil, err
 	}
+	if set.Keys == nil {
+		return nil, fmt.Errorf(`%s is no key set: it lacks "keys"`, url)
+	}
 	for _, raw := range set.Keys {
 		var jwk jose.JSONWebKey
 		// A published secret or private key is known to all, and proves nothing.
@@ -147,9 +156,6 @@ func fetchKeys(c *client, at *endpoint, rsaAlgorithm string) (keys []Key, err er
 		if key, err := (Key{ID: jwk.KeyID, Key: jwk.Key, Algorithm: jwk.Algorithm}).pinned(rsaAlgorithm); err == nil {
 			keys = append(keys, key)
 		}
-	}
-	if len(keys) == 0 {
-		return nil, fmt.Errorf("%s has no public signing key that can be used", url)
 	}
 	return keys, nil
 }
@@ -203,15 +209,29 @@ func (s *keySet) replace() {
 	if err != nil {
 		s.snapshot = &keySnapshot{s.snapshot.keys, s.snapshot.fetched, err}
 	} else {
+		if withdrawn(s.snapshot.keys, keys) {
+			s.forget()
+		}
 		s.snapshot = &keySnapshot{keys: keys, fetched: time.Now()}
 	}
 	close(s.fetching)
 	s.fetching = nil
 }
 
+// withdrawn reports whether one of the old keys is not among the new.
+func withdrawn(old, current []Key) bool {
+	return slices.ContainsFunc(old, func(was Key) bool {
+		return !slices.ContainsFunc(current, func(is Key) bool { return reflect.DeepEqual(was, is) })
+	})
+}
+
 func (s *keySet) ready(ctx context.Context) error {
 	if len(s.load().keys) > 0 {
 		return nil
 	}
-	return s.refetch(ctx, 2*requestTimeout).err
+	fetched := s.refetch(ctx, 2*requestTimeout)
+	if fetched.err == nil && len(fetched.keys) == 0 {
+		return errors.New("the issuer has no public signing key that can be used")
+	}
+	return fetched.err
 }

@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
-	"github.com/mcpmount/mcpmount/internal/dispatch"
+	"github.com/mcpmount/mcpmount/internal/endpoint"
 	"github.com/mcpmount/mcpmount/internal/page"
 )
 
@@ -23,7 +22,8 @@ func (g *Guard) Middleware(next http.Handler) http.Handler {
 
 // Require is Middleware that admits only verified callers with all of scopes,
 // whatever Options.Optional says. Use it on the endpoint for a scope that every
-// request needs, and on REST routes. It panics on a scope that is not one word.
+// request needs, and on REST routes. Options.MapScope applies to them, so a route
+// can name the document's scopes. It panics on a scope that is not one word.
 func (g *Guard) Require(scopes ...string) func(http.Handler) http.Handler {
 	if err := checkScopes(scopes); err != nil {
 		panic(fmt.Sprintf("auth: Require: %v", err))
@@ -46,12 +46,12 @@ func (h *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			g.metadata.handler.ServeHTTP(w, r)
 			return
 		}
-		if (isPreflight(r) || page.Requested(r)) && h.isEndpoint(r) {
-			h.next.ServeHTTP(w, r)
+		if (isPreflight(r) || page.Requested(r)) && h.mayBeEndpoint(r) {
+			h.forBrowser(r).ServeHTTP(w, r)
 			return
 		}
 	}
-	outer := visitOf(r.Context())
+	outer := admissionOf(r.Context())
 	known := outer != nil && outer.guard == g && outer.cameWith(r.Header["Authorization"])
 	if known && len(h.scopes) == 0 && (h.optional || outer.caller != nil) {
 		h.next.ServeHTTP(w, r)
@@ -60,58 +60,49 @@ func (h *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	// One allocation holds the context and the copy of the request.
 	both := &struct {
-		visit
+		admission
 		request http.Request
-	}{visit: visit{Context: r.Context(), guard: g, required: h.scopes}}
-	v := &both.visit
+	}{admission: admission{Context: r.Context(), guard: g}}
+	a := &both.admission
 	var refused *refusal
 	if known {
-		v.caller, v.header, v.required = outer.caller, outer.header, union(outer.required, h.scopes)
+		a.caller, a.header, a.required = outer.caller, outer.header, outer.required
 	} else {
-		v.caller, refused = g.identify(r)
+		a.caller, refused = g.identify(r)
 		if values := r.Header["Authorization"]; len(values) > 0 {
-			v.header = &values[0]
+			a.header = &values[0]
 		}
 	}
+	if !h.optional {
+		markPrivate(a) // if this is a route that a resource reads
+	}
+	scopes := a.requiredAs(h.scopes)
+	a.required = union(a.required, scopes)
 	if refused == nil && !h.optional {
-		refused = v.demand(h.scopes)
+		refused = a.demand(scopes)
 	}
 	if refused != nil {
-		h.refuse(w, r, v, refused)
+		h.refuse(w, r, a, refused)
 		return
 	}
-	both.request = *r.WithContext(v)
+	both.request = *r.WithContext(a)
 	h.next.ServeHTTP(w, &both.request)
 }
 
-// cameWith reports whether values is the Authorization that v was verified by.
-func (v *visit) cameWith(values []string) bool {
-	if v.header == nil {
+// cameWith reports whether values is the Authorization that a was verified by.
+func (a *admission) cameWith(values []string) bool {
+	if a.header == nil {
 		return len(values) == 0
 	}
-	return len(values) == 1 && values[0] == *v.header
-}
-
-func isPreflight(r *http.Request) bool {
-	return r.Method == http.MethodOptions && r.Header["Origin"] != nil && r.Header["Access-Control-Request-Method"] != nil
-}
-
-// isEndpoint reports whether r goes to the MCP endpoint. Any other handler might
-// act on a request whatever its method, so it must see no unverified one.
-func (h *guarded) isEndpoint(r *http.Request) bool {
-	if _, ok := h.next.(dispatch.Endpoint); ok {
-		return true
-	}
-	own, path := h.guard.metadata.endpointPath, r.URL.EscapedPath()
-	return path == own || (strings.HasSuffix(path, "/mcp") && strings.HasSuffix(own, path)) // a proxy may have cut a prefix
+	return len(values) == 1 && values[0] == *a.header
 }
 
 // refuse answers r so that a client in a browser can read the challenge.
-func (h *guarded) refuse(w http.ResponseWriter, r *http.Request, v *visit, refused *refusal) {
+func (h *guarded) refuse(w http.ResponseWriter, r *http.Request, a *admission, refused *refusal) {
 	h.guard.opts.Logger.DebugContext(r.Context(), "auth: request refused", "status", refused.status, "reason", refused.description, "error", refused.cause)
-	write := func(_ *dispatch.Dispatcher, w http.ResponseWriter, _ *http.Request) {
+	write := func(w http.ResponseWriter, _ *http.Request) {
 		header := w.Header()
-		for key, values := range v.headerFor(refused) {
+		for key, values := range a.headerFor(refused) {
 			header[key] = values
 		}
 		header.Set("Content-Type", "application/json")
@@ -119,15 +110,15 @@ func (h *guarded) refuse(w http.ResponseWriter, r *http.Request, v *visit, refus
 		w.WriteHeader(refused.status)
 		_ = json.NewEncoder(w).Encode(map[string]string{"error": refused.name(), "error_description": refused.description}) // the client may have gone
 	}
-	if endpoint, ok := h.next.(dispatch.Endpoint); ok {
-		dispatch.Guarded(endpoint, write).ServeHTTP(w, r) // its own rules for Host and Origin
+	if own, ok := h.next.(endpoint.Handler); ok {
+		endpoint.Checked(own, write).ServeHTTP(w, r) // its own rules for Host and Origin
 		return
 	}
 	if header := w.Header(); r.Header["Origin"] != nil && !isPreflight(r) {
-		if header["Access-Control-Allow-Origin"] == nil && h.isEndpoint(r) {
+		if header["Access-Control-Allow-Origin"] == nil && h.mayBeEndpoint(r) {
 			header.Set("Access-Control-Allow-Origin", "*") // a refusal holds no secret, and this allows no cookies
 		}
 		header.Add("Access-Control-Expose-Headers", "WWW-Authenticate, Retry-After")
 	}
-	write(nil, w, r)
+	write(w, r)
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/auth"
-	"github.com/mcpmount/mcpmount/internal/testissuer"
+	"github.com/mcpmount/mcpmount/internal/test/testissuer"
 )
 
 func TestMetadata(t *testing.T) {

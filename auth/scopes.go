@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpmount/mcpmount/internal/access"
-	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/call"
+	"github.com/mcpmount/mcpmount/internal/inflight/access"
 )
 
 // Check returns nil if the caller is verified and has all of scopes. Otherwise a
@@ -16,21 +16,22 @@ import (
 // or 403 that makes it sign in or ask for more. Use it where the scopes depend
 // on the arguments, before any progress or log has begun a stream.
 func Check(ctx context.Context, scopes ...string) error {
-	v := visitOf(ctx)
-	if v == nil {
+	a := admissionOf(ctx)
+	if a == nil {
 		return errUnguarded
 	}
-	return v.fail(v.demand(scopes))
+	markPrivate(ctx)
+	return a.fail(a.demand(scopes))
 }
 
-var errUnguarded = &inflight.HTTPError{Status: http.StatusForbidden, Message: "this needs a verified caller, and the endpoint is not behind an auth.Guard"}
+var errUnguarded = &call.HTTPError{Status: http.StatusForbidden, Message: "this needs a verified caller, and the endpoint is not behind an auth.Guard"}
 
 // demand refuses unless the caller is verified and has all of scopes.
-func (v *visit) demand(scopes []string) *refusal {
+func (a *admission) demand(scopes []string) *refusal {
 	switch {
-	case v.caller == nil:
+	case a.caller == nil:
 		return &refusal{status: http.StatusUnauthorized, description: "sign in, and send the token in the Authorization header", scopes: scopes}
-	case v.lacks(scopes) > 0:
+	case a.lacks(scopes) > 0:
 		description := "this needs the scopes: " + strings.Join(scopes, " ")
 		return &refusal{status: http.StatusForbidden, code: "insufficient_scope", description: description, scopes: scopes}
 	}
@@ -38,9 +39,9 @@ func (v *visit) demand(scopes []string) *refusal {
 }
 
 // lacks counts the scopes that the caller does not have.
-func (v *visit) lacks(scopes []string) (n int) {
+func (a *admission) lacks(scopes []string) (n int) {
 	for _, scope := range scopes {
-		if scope != offlineAccess && (v.caller == nil || !v.caller.HasScope(strings.TrimPrefix(scope, v.guard.scopePrefix))) {
+		if scope != offlineAccess && (a.caller == nil || !a.caller.HasScope(strings.TrimPrefix(scope, a.guard.scopePrefix))) {
 			n++
 		}
 	}
@@ -48,36 +49,61 @@ func (v *visit) lacks(scopes []string) (n int) {
 }
 
 // nearest returns the first of the alternatives that the caller lacks least of.
-func (v *visit) nearest(alternatives [][]string) []string {
-	return slices.MinFunc(alternatives, func(a, b []string) int { return v.lacks(a) - v.lacks(b) })
+func (a *admission) nearest(alternatives [][]string) []string {
+	return slices.MinFunc(alternatives, func(x, y []string) int { return a.lacks(x) - a.lacks(y) })
 }
 
+// Demanded implements access.Gate.
+func (a *admission) Demanded() bool { return len(a.required) > 0 }
+
 // Allow implements access.Gate.
-func (v *visit) Allow(need access.Need) error {
+func (a *admission) Allow(need access.Need) error {
 	if len(need) == 0 {
 		return nil
 	}
-	// Where tokens have a way of their own, one must not pass for a key and so escape
-	// its scopes. A caller who has yet to sign in is told of that way too.
-	asToken := (v.caller == nil || v.caller.token != nil) && slices.ContainsFunc(need, func(way access.Way) bool { return !way.NoToken })
+	// Where scopes have a way of their own, a caller who is limited by scopes must
+	// not pass for a plain key. A caller who has yet to sign in is told of that way too.
+	scoped := a.caller == nil || a.caller.token != nil || len(a.caller.Scopes) > 0
+	byScopes := scoped && slices.ContainsFunc(need, func(way access.Way) bool { return !way.NoToken })
 	alternatives := make([][]string, 0, 4)
 	for _, way := range need {
 		if way.Anonymous {
 			return nil
 		}
-		if way.NoToken && asToken {
-			continue
+		if !way.NoToken || !byScopes {
+			alternatives = append(alternatives, a.guard.mapped(way.Scopes))
 		}
-		scopes := way.Scopes
-		if mapScope := v.guard.opts.MapScope; mapScope != nil {
-			scopes = nil
-			for _, scope := range way.Scopes {
-				scopes = union(scopes, mapScope(scope))
-			}
-		}
-		alternatives = append(alternatives, scopes)
 	}
-	return v.fail(v.demand(v.nearest(alternatives)))
+	return a.fail(a.demand(a.nearest(alternatives)))
+}
+
+// mapped returns the issuer's names for the scopes of a document.
+func (g *Guard) mapped(scopes []string) (names []string) {
+	if g.opts.MapScope == nil {
+		return scopes
+	}
+	for _, scope := range scopes {
+		names = union(names, g.opts.MapScope(scope))
+	}
+	return names
+}
+
+// requiredAs returns what Guard.Require demands of this caller for scopes, which
+// may be a document's or the issuer's. A scope that maps to none stays, as
+// MapScope may not know it.
+func (a *admission) requiredAs(scopes []string) (names []string) {
+	if a.guard.opts.MapScope == nil {
+		return scopes
+	}
+	for i := range scopes {
+		written := scopes[i : i+1]
+		mapped := a.guard.mapped(written)
+		if len(mapped) == 0 || a.lacks(written) == 0 {
+			mapped = written
+		}
+		names = union(names, mapped)
+	}
+	return names
 }
 
 // implied returns what granted includes by Options.Implies, which may have cycles.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/auth"
-	"github.com/mcpmount/mcpmount/internal/testissuer"
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/test/testissuer"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/mcptest"
 	"github.com/mcpmount/mcpmount/middleware"
 	"github.com/mcpmount/mcpmount/openapi"

@@ -15,8 +15,8 @@ import (
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/auth"
 	"github.com/mcpmount/mcpmount/call"
-	"github.com/mcpmount/mcpmount/internal/testissuer"
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/test/testissuer"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 )
 
 // everyTransport serves the tools who and ask behind a Guard.

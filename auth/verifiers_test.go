@@ -17,8 +17,8 @@ import (
 	sdkauth "github.com/modelcontextprotocol/go-sdk/auth"
 
 	"github.com/mcpmount/mcpmount/auth"
-	"github.com/mcpmount/mcpmount/internal/testissuer"
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/test/testissuer"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 )
 
 func TestIntrospection(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/auth"
-	"github.com/mcpmount/mcpmount/internal/testissuer"
+	"github.com/mcpmount/mcpmount/internal/test/testissuer"
 	"github.com/mcpmount/mcpmount/middleware"
 	"github.com/mcpmount/mcpmount/middleware/otelmcp"
 	"github.com/mcpmount/mcpmount/openapi"

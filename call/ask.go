@@ -37,11 +37,11 @@ func ask[A mcp.InputResponse](ctx context.Context, key string, question mcp.Inpu
 	if key == "" {
 		return none, errors.New("call: a question needs a key that is the same on every run of the handler")
 	}
-	c := inflight.From(ctx)
-	if c == nil {
+	inv := inflight.From(ctx)
+	if inv == nil {
 		return none, fmt.Errorf("%w: this request is no MCP call (under Server.Run, add call.Middleware)", ErrCannotAsk)
 	}
-	answer, err := c.Ask(ctx, key, question, func(response mcp.InputResponse) error {
+	answer, err := inv.Ask(ctx, inflight.Question{Key: key, Request: question, Check: func(response mcp.InputResponse) error {
 		answer, ok := response.(A)
 		if !ok {
 			return errors.New("it answers another kind of question")
@@ -50,7 +50,7 @@ func ask[A mcp.InputResponse](ctx context.Context, key string, question mcp.Inpu
 			return nil
 		}
 		return check(answer)
-	})
+	}})
 	typed, _ := answer.(A)
 	return typed, err
 }

@@ -19,27 +19,25 @@ type Facts struct {
 // Client returns the facts about the calling client, and false over plain REST.
 func Client(ctx context.Context) (Facts, bool) {
 	facts := Facts{Capabilities: &mcp.ClientCapabilities{}}
-	c := inflight.From(ctx)
-	if c == nil {
+	inv := inflight.From(ctx)
+	if inv == nil {
 		return facts, false
 	}
-	facts.Protocol = c.Version
-	if p := c.Session.InitializeParams(); p != nil {
+	facts.Protocol = inv.Version
+	if p := inv.Session.InitializeParams(); p != nil {
 		if p.ClientInfo != nil {
 			facts.Name, facts.Version = p.ClientInfo.Name, p.ClientInfo.Version
 		}
-		if p.Capabilities != nil {
-			facts.Capabilities = p.Capabilities
-		}
 	}
+	facts.Capabilities = inv.Capabilities()
 	return facts, true
 }
 
 // Tool returns the name of the tool being called, and false if ctx belongs to
 // no tool call.
 func Tool(ctx context.Context) (name string, ok bool) {
-	if c := inflight.From(ctx); c != nil {
-		name = c.Tool
+	if inv := inflight.From(ctx); inv != nil {
+		name = inv.Tool
 	}
 	return name, name != ""
 }
@@ -73,6 +71,6 @@ func Can(ctx context.Context, capability Capability) bool {
 	default:
 		return false
 	}
-	c := live(ctx)
-	return c != nil && c.Lacks(question) == ""
+	inv := live(ctx)
+	return inv != nil && inv.Lacks(question) == ""
 }

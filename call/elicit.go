@@ -76,7 +76,7 @@ func ElicitURL(ctx context.Context, key, message, page string) error {
 		return fmt.Errorf("call: question %q: its page must be an absolute http or https URL", key)
 	}
 	question := &mcp.ElicitParams{Mode: "url", Message: message, URL: page}
-	if c := inflight.From(ctx); c != nil && c.Version < inflight.Modern {
+	if inv := inflight.From(ctx); inv != nil && !inv.IsModern() {
 		question.ElicitationID = rand.Text() // required until 2026-07-28
 	}
 	return elicit(ctx, key, question, func(map[string]any) error { return nil })

@@ -2,12 +2,14 @@ package call
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/cluster"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/sdk"
 )
 
 // StateOptions configures the state that a 2026-07-28 client carries from one
@@ -35,15 +37,19 @@ func Middleware(opts *StateOptions) mcp.Middleware {
 	if opts == nil {
 		opts = &StateOptions{}
 	}
-	sealer := inflight.NewSealer(inflight.SealOptions(*opts), cluster.NewMemory())
+	if err := sdk.Check(); err != nil {
+		panic("call: " + err.Error())
+	}
+	sealing := inflight.NewSealer(inflight.SealOptions(*opts), cluster.NewMemory())
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		host := &inflight.Host{Sealer: sealing, Logger: slog.Default(), Chain: func() mcp.MethodHandler { return next }}
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			session, _ := req.GetSession().(*mcp.ServerSession)
-			if outer := inflight.From(ctx); session == nil || (outer != nil && outer.Session == session) {
+			if session == nil || inflight.Of(ctx, req) != nil {
 				return next(ctx, method, req)
 			}
-			c := &inflight.Call{Context: ctx, Session: session, Request: req, Version: inflight.Version(ctx, req), Sealer: sealer}
-			return c.Run(c, method, next)
+			inv := host.Begin(ctx, req)
+			return inv.Run(inv, method, next)
 		}
 	}
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/call"
 	"github.com/mcpmount/mcpmount/cluster"
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 )
 
 const (

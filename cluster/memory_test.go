@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/mcpmount/mcpmount/cluster"
-	"github.com/mcpmount/mcpmount/internal/clustertest"
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/test/clustertest"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 )
 
 func TestMemoryKeepsTheContract(t *testing.T) {

@@ -9,10 +9,11 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/auth"
 	"github.com/mcpmount/mcpmount/internal/inflight"
-	"github.com/mcpmount/mcpmount/internal/outcome"
-	"github.com/mcpmount/mcpmount/internal/target"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
+	"github.com/mcpmount/mcpmount/internal/pipeline/target"
+	"github.com/mcpmount/mcpmount/internal/wire"
+	"github.com/mcpmount/mcpmount/middleware/internal/outcome"
 )
 
 // AuditOptions configures Audit. Nil is the default.
@@ -33,43 +34,62 @@ type AuditOptions struct {
 
 // Audit logs one line for each call when it ends: who made it, what it named, its
 // outcome and its duration. It logs no arguments, results or error texts, which
-// may quote them. Put it first, so that it sees what other middleware refuses.
+// may quote them. It sees what scope rules, filters and limits refuse, wherever
+// they stand. Put it ahead of middleware of your own that refuses calls.
 //
 // The outcome is ok, tool_error, input_required, denied, limited, timeout,
 // cancelled, error or panic.
 func Audit(opts *AuditOptions) mcp.Middleware {
 	o := *cmp.Or(opts, &AuditOptions{})
-	return onCalls(func(ctx context.Context, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
-		handler := cmp.Or(o.Logger, slog.Default()).Handler()
-		if !handler.Enabled(ctx, o.Level) {
-			return next(ctx, method, req)
-		}
-		var room [10]slog.Attr
-		attrs := o.describe(ctx, room[:0], method, req) // before other middleware can change it
-		start, ended, code := time.Now(), outcome.Panic, int64(0)
-		defer func() {
-			now := time.Now()
-			attrs := append(attrs, slog.String("outcome", ended), slog.Duration("duration", now.Sub(start)))
-			if code != 0 {
-				attrs = append(attrs, slog.Int64("code", code))
+	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		logged := onCalls(next, func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			return o.log(ctx, method, req, next)
+		})
+		return pipeline.Audited(logged, func(ctx context.Context, method string, req mcp.Request, refusal error) {
+			if wire.IsWork(method) {
+				_, _ = o.log(ctx, method, req, func(context.Context, string, mcp.Request) (mcp.Result, error) { return nil, refusal })
 			}
-			record := slog.NewRecord(now, o.Level, "mcp call", 0) // a Logger would look up this line's place each time
-			record.AddAttrs(attrs...)
-			_ = handler.Handle(ctx, record) // as a Logger does
-		}()
-		result, err := next(ctx, method, req)
-		ended, code = outcome.Of(ctx, result, err)
-		return result, err
-	})
+		})
+	}
+}
+
+// log runs a request and writes its line.
+func (o *AuditOptions) log(ctx context.Context, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
+	handler := cmp.Or(o.Logger, slog.Default()).Handler()
+	if !handler.Enabled(ctx, o.Level) {
+		return next(ctx, method, req)
+	}
+	var room [10]slog.Attr
+	attrs := o.describe(ctx, room[:0], method, req) // before other middleware can change it
+	start, ended, code := time.Now(), outcome.Panic, int64(0)
+	defer func() {
+		now := time.Now()
+		attrs := append(attrs, slog.String("outcome", ended), slog.Duration("duration", now.Sub(start)))
+		if code != 0 {
+			attrs = append(attrs, slog.Int64("code", code))
+		}
+		record := slog.NewRecord(now, o.Level, "mcp call", 0) // a Logger would look up this line's place each time
+		record.AddAttrs(attrs...)
+		_ = handler.Handle(ctx, record) // as a Logger does
+	}()
+	result, err := next(ctx, method, req)
+	ended, code = outcome.Of(ctx, result, err)
+	return result, err
 }
 
 func (o *AuditOptions) describe(ctx context.Context, attrs []slog.Attr, method string, req mcp.Request) []slog.Attr {
-	attrs = append(attrs, slog.String("caller", cmp.Or(inflight.Caller(ctx), "anonymous")))
-	if id := auth.FromContext(ctx); id != nil && id.ClientID != "" {
-		attrs = append(attrs, slog.String("client_id", id.ClientID))
+	caller := inflight.CallerOf(ctx, req)
+	attrs = append(attrs, slog.String("caller", cmp.Or(caller.Name, "anonymous")))
+	if caller.Client != "" {
+		attrs = append(attrs, slog.String("client_id", caller.Client))
 	}
-	if addr := address(ctx); addr.IsValid() {
-		attrs = append(attrs, slog.String("address", addr.String()))
+	if inv := inflight.Of(ctx, req); inv != nil {
+		if address := inflight.Address(inv.HTTP); address.IsValid() {
+			attrs = append(attrs, slog.String("address", address.String()))
+		}
+		if inv.Role == inflight.Invoked && inv.Parent.Tool != "" {
+			attrs = append(attrs, slog.String("invoked_by", target.Label(inv.Parent.Tool)))
+		}
 	}
 	attrs = append(attrs, slog.String("method", method))
 	if kind, name := target.Called(req); kind != 0 {

@@ -11,10 +11,12 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/fit/shorten"
+	"github.com/mcpmount/mcpmount/internal/fit/toolcache"
+	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/pattern"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
-	"github.com/mcpmount/mcpmount/internal/shorten"
-	"github.com/mcpmount/mcpmount/internal/target"
-	"github.com/mcpmount/mcpmount/internal/toolcache"
 )
 
 // BudgetOptions configures Budget. Nil is the default.
@@ -56,7 +58,7 @@ func Budget(opts *BudgetOptions) mcp.Middleware {
 	}
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			if req, ok := req.(*mcp.CallToolRequest); ok && b.covers(req.Params.Name) {
+			if req, ok := req.(*mcp.CallToolRequest); ok && b.covers(req.Params.Name) && inflight.Of(ctx, req).ForModel() {
 				return b.call(ctx, method, req, next)
 			}
 			result, err := next(ctx, method, req)
@@ -76,7 +78,7 @@ type budget struct {
 	listed toolcache.Cache[*mcp.Tool]
 }
 
-func (b *budget) covers(tool string) bool { return len(b.tools) == 0 || target.Match(b.tools, tool) }
+func (b *budget) covers(tool string) bool { return len(b.tools) == 0 || pattern.AnyName(b.tools, tool) }
 
 // advertise returns tool as it is listed.
 func (b *budget) advertise(tool *mcp.Tool) *mcp.Tool {
@@ -103,7 +105,7 @@ func hasOwnFields(tool *mcp.Tool) bool {
 func (b *budget) call(ctx context.Context, method string, req *mcp.CallToolRequest, next mcp.MethodHandler) (mcp.Result, error) {
 	var fields *shorten.Fields
 	if rest, given := b.cutFields(req.Params.Arguments); given != nil {
-		all, err := listAllTools(ctx, req, next)
+		all, err := listAllTools(pipeline.AsLookup(ctx), req, next)
 		if err != nil {
 			return nil, err
 		}
@@ -117,8 +119,8 @@ func (b *budget) call(ctx context.Context, method string, req *mcp.CallToolReque
 		}
 	}
 	result, err := next(ctx, method, req)
-	if called, ok := result.(*mcp.CallToolResult); ok && err == nil && called != nil && called.InputRequests == nil && called.RequestState == "" {
-		return fitResult(called, b.limit, fields), nil
+	if called, ok := result.(*mcp.CallToolResult); ok && err == nil && called != nil && !inflight.AsksForInput(called) {
+		return fitResult(called, structuredJSON(inflight.Of(ctx, req), called.StructuredContent), b.limit, fields), nil
 	}
 	return result, err
 }

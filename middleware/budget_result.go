@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/fit/shorten"
+	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
-	"github.com/mcpmount/mcpmount/internal/shorten"
 )
 
 // fitResult returns result, or a copy of it that keeps to limit and fields.
@@ -16,7 +18,7 @@ import (
 // Some clients show a model only the text and others only the structured
 // content, so one value, which holds all that either had, is shortened and goes
 // out in both forms. Images and other blocks stay as they are.
-func fitResult(result *mcp.CallToolResult, limit shorten.Limit, fields *shorten.Fields) *mcp.CallToolResult {
+func fitResult(result *mcp.CallToolResult, structured rawjson.Checked, limit shorten.Limit, fields *shorten.Fields) *mcp.CallToolResult {
 	if result.IsError {
 		fields = nil // they were meant for the result that did not come
 	}
@@ -27,12 +29,14 @@ func fitResult(result *mcp.CallToolResult, limit shorten.Limit, fields *shorten.
 			texts, size = append(texts, text.Text), size+len(text.Text)
 		}
 	}
-	structured := structuredJSON(result.StructuredContent)
 	fits := max(size, len(structured)) <= limit.Bytes
 	if size+len(structured) == 0 || (fields == nil && fits) {
 		return result
 	}
 	value, aside := resultValue(texts, structured, limit.Bytes/8)
+	if fits && value[0] == '"' && !fields.SelectsByPosition() {
+		return result // plain text, such as the status of a response without a body, has no fields
+	}
 	for _, text := range aside {
 		limit.Bytes -= len(text)
 	}
@@ -40,7 +44,7 @@ func fitResult(result *mcp.CallToolResult, limit shorten.Limit, fields *shorten.
 
 	fitted := *result
 	if structured != nil || !fits {
-		fitted.StructuredContent = value
+		fitted.StructuredContent = json.RawMessage(value)
 	}
 	fitted.Content = []mcp.Content{&mcp.TextContent{Text: string(value)}}
 	for _, block := range result.Content {
@@ -53,19 +57,28 @@ func fitResult(result *mcp.CallToolResult, limit shorten.Limit, fields *shorten.
 	return &fitted
 }
 
-// structuredJSON returns structured content as compact JSON, or nil.
-func structuredJSON(content any) rawjson.Checked {
-	switch content := content.(type) {
-	case nil:
+// structuredJSON returns structured content as compact JSON, or nil. inv may be nil.
+func structuredJSON(inv *inflight.Invocation, content any) rawjson.Checked {
+	raw, isRaw := content.(json.RawMessage)
+	switch {
+	case content == nil:
 		return nil
-	case rawjson.Checked:
-		return content
-	case json.RawMessage:
-		checked, _ := rawjson.Check(content)
-		return checked
+	case isRaw && inv != nil && inv.Trusts(raw):
+		return rawjson.Checked(raw)
+	case !isRaw:
+		raw, _ = rawjson.Append(nil, content) // the transport reports what cannot be encoded
 	}
-	encoded, _ := rawjson.Append(nil, content) // the transport reports what cannot be encoded
-	return structuredJSON(json.RawMessage(encoded))
+	checked, _ := rawjson.Check(raw)
+	return checked
+}
+
+// mainText returns the text that is the result, among remarks that may be longer.
+func mainText(texts []string, room int) string {
+	largest := slices.MaxFunc(texts, func(a, b string) int { return len(a) - len(b) })
+	if first := texts[0]; len(largest) <= room && strings.IndexAny(first, "[{") == 0 && json.Valid([]byte(first)) {
+		return first
+	}
+	return largest
 }
 
 // resultValue returns the value that stands for a result, and the remarks beside
@@ -74,18 +87,18 @@ func resultValue(texts []string, structured rawjson.Checked, room int) (value ra
 	if len(texts) == 0 {
 		return structured, nil
 	}
-	largest := slices.MaxFunc(texts, func(a, b string) int { return len(a) - len(b) })
-	rest := -len(largest)
+	main := mainText(texts, room)
+	rest := -len(main)
 	for _, text := range texts {
 		rest += len(text)
 	}
 	if rest <= room {
-		at := slices.Index(texts, largest)
+		at := slices.Index(texts, main)
 		aside = slices.Concat(texts[:at], texts[at+1:])
-		if largest == string(structured) {
+		if main == string(structured) {
 			return structured, aside
 		}
-		value = textJSON(largest)
+		value = textJSON(main)
 	} else {
 		for _, text := range texts {
 			value = append(append(value, ','), textJSON(text)...)
@@ -99,7 +112,7 @@ func resultValue(texts []string, structured rawjson.Checked, room int) (value ra
 	switch {
 	case structured == nil, mirrored:
 		return value, aside
-	case rest+len(largest) <= room:
+	case rest+len(main) <= room:
 		return structured, texts
 	}
 	return fmt.Appendf(nil, `{"text":%s,"structured":%s}`, []byte(value), []byte(structured)), aside

@@ -2,13 +2,15 @@ package middleware
 
 import (
 	"context"
-	"net/netip"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
-	"github.com/mcpmount/mcpmount/internal/target"
+	"github.com/mcpmount/mcpmount/internal/pipeline/target"
 )
+
+// networkCallers is how many quotas the unverified callers of one network have between them.
+const networkCallers = 16
 
 // LimitOptions says what a limit counts together. By default that is one
 // caller's calls of one tool or prompt, or of one other method.
@@ -17,68 +19,61 @@ type LimitOptions struct {
 	AllTools bool
 
 	// Caller names whose quota a request uses: a tenant, say, or "" for one that
-	// everyone shares. The default is the verified caller, or else the client's
-	// IP address (for IPv6, its /64).
+	// everyone shares. The default is the endpoint's caller. Anyone can make up
+	// credentials, so the unverified callers at one IP address (for IPv6, its /64)
+	// also share 16 times the limit.
 	Caller func(ctx context.Context) string
 }
 
-// quota returns whose quota req uses, and for what. All reads are one thing, or
-// each URI of a template would have a quota of its own.
-func (o *LimitOptions) quota(ctx context.Context, method string, req mcp.Request) quota {
-	var q quota
-	if o.Caller != nil {
-		q.caller = o.Caller(ctx)
-	} else if q.caller = inflight.Caller(ctx); q.caller == "" {
-		q.network = network(ctx)
-	}
+// A quota is what a limit counts together.
+type quota struct {
+	party        inflight.Party
+	method, name string
+
+	// ofNetwork marks the quota that all the unverified callers of party's network share.
+	ofNetwork bool
+}
+
+// quotas returns the quota that req uses, and its network's if it uses that too.
+// All reads are one thing, or each URI of a template would have a quota of its own.
+func (o *LimitOptions) quotas(ctx context.Context, method string, req mcp.Request) (own, network quota) {
 	if !o.AllTools {
-		q.method = method
+		own.method = method
 		if kind, name := target.Called(req); kind != target.Resource {
-			q.name = name
+			own.name = name
 		}
 	}
-	return q
+	if o.Caller != nil {
+		own.party.Key = o.Caller(ctx)
+		return own, quota{}
+	}
+	caller := inflight.CallerOf(ctx, req)
+	own.party = caller.Party()
+	if !caller.Verified && caller.Key != "" {
+		network = quota{party: inflight.Party{Network: caller.Network}, method: own.method, name: own.name, ofNetwork: true}
+	}
+	return own, network
 }
 
-type quota struct {
-	owner
-	method, name string
-}
-
-type owner struct {
-	caller  string
-	network netip.Addr // for a caller that nobody identified
-}
-
-// of words the quota for a refusal.
-func (q quota) of() string {
+// String words the quota for a refusal.
+func (q quota) String() string {
+	what := "calls"
 	switch {
 	case q.name != "":
-		return "calls of " + target.Label(q.name)
+		what = "calls of " + target.Label(q.name)
 	case q.method != "":
-		return q.method + " requests"
+		what = q.method + " requests"
 	}
-	return "calls"
+	if q.ofNetwork {
+		return what + " by unverified callers at this address"
+	}
+	return what
 }
 
-// address returns where the request came from, or the zero Addr.
-func address(ctx context.Context) netip.Addr {
-	c := inflight.From(ctx)
-	if c == nil || c.HTTP == nil {
-		return netip.Addr{}
+// scale returns how many callers' worth q holds.
+func (q quota) scale() int {
+	if q.ofNetwork {
+		return networkCallers
 	}
-	if both, err := netip.ParseAddrPort(c.HTTP.RemoteAddr); err == nil {
-		return both.Addr().Unmap()
-	}
-	addr, _ := netip.ParseAddr(c.HTTP.RemoteAddr) // middleware such as RealIP leaves no port
-	return addr.Unmap()
-}
-
-// network is address, but for IPv6 the /64 in which one host can choose freely.
-func network(ctx context.Context) netip.Addr {
-	addr := address(ctx)
-	if addr.Is6() {
-		return netip.PrefixFrom(addr, 64).Masked().Addr()
-	}
-	return addr
+	return 1
 }

@@ -3,11 +3,13 @@ package middleware
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/target"
+	"github.com/mcpmount/mcpmount/internal/pattern"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
+	"github.com/mcpmount/mcpmount/internal/pipeline/target"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 // ForTools applies m only to calls of the tools that match one of patterns, in
@@ -16,7 +18,7 @@ func ForTools(m mcp.Middleware, patterns ...string) mcp.Middleware {
 	patterns = chosenBy("ForTools", patterns)
 	return When(m, func(_ context.Context, _ string, req mcp.Request) bool {
 		kind, name := target.Called(req)
-		return kind == target.Tool && target.Match(patterns, name)
+		return kind == target.Tool && pattern.AnyName(patterns, name)
 	})
 }
 
@@ -27,16 +29,16 @@ func ForMethods(m mcp.Middleware, patterns ...string) mcp.Middleware {
 	patterns = chosenBy("ForMethods", patterns)
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
 		wrapped := m(func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			if !isCall(method) {
+			if !wire.IsWork(method) {
 				ctx = context.WithValue(ctx, chosenKey{}, false) // for m alone
 			}
 			return next(ctx, method, req)
 		})
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			switch {
-			case !target.Match(patterns, method):
+			case !pattern.AnyName(patterns, method) || pipeline.IsLookup(ctx):
 				return next(ctx, method, req)
-			case !isCall(method):
+			case !wire.IsWork(method):
 				ctx = context.WithValue(ctx, chosenKey{}, true)
 			}
 			return wrapped(ctx, method, req)
@@ -67,25 +69,13 @@ func chosenBy(function string, patterns []string) []string {
 // chosenKey marks a request that is no call, and that ForMethods has chosen.
 type chosenKey struct{}
 
-// isCall leaves out what a client sends by itself to connect and keep up.
-func isCall(method string) bool {
-	switch method {
-	case "initialize", "server/discover", "ping", "logging/setLevel", "completion/complete",
-		"tools/list", "prompts/list", "resources/list", "resources/templates/list",
-		"resources/subscribe", "resources/unsubscribe", "subscriptions/listen":
-		return false
-	}
-	return !strings.HasPrefix(method, "notifications/")
-}
-
-// onCalls returns middleware that runs around calls, and what ForMethods chooses.
-func onCalls(around func(ctx context.Context, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error)) mcp.Middleware {
-	return func(next mcp.MethodHandler) mcp.MethodHandler {
-		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			if isCall(method) || ctx.Value(chosenKey{}) == true {
-				return around(ctx, method, req, next)
-			}
-			return next(ctx, method, req)
+// onCalls returns a handler that gives calls, and what ForMethods has chosen, to
+// handle, and all else to next.
+func onCalls(next, handle mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if wire.IsWork(method) || (ctx.Value(chosenKey{}) == true && !pipeline.IsLookup(ctx)) {
+			return handle(ctx, method, req)
 		}
+		return next(ctx, method, req)
 	}
 }

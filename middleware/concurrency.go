@@ -10,7 +10,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
+	"github.com/mcpmount/mcpmount/internal/status"
 )
 
 // ConcurrencyLimit allows each caller so many running calls of each tool, in this
@@ -22,15 +23,35 @@ func ConcurrencyLimit(calls int, opts *LimitOptions) mcp.Middleware {
 	}
 	counted := *cmp.Or(opts, &LimitOptions{})
 	s := &slots{limit: calls, taken: map[quota]int{}}
-	return onCalls(func(ctx context.Context, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
-		q := counted.quota(ctx, method, req)
-		if !s.take(q) {
-			return nil, inflight.Retry(http.StatusTooManyRequests, time.Second,
-				fmt.Sprintf("too many %s at once: the limit is %d; wait for one to finish", q.of(), calls))
-		}
-		defer s.free(q)
-		return next(ctx, method, req)
-	})
+	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		refusals := pipeline.NewRefusals(next)
+		return onCalls(next, func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			own, network := counted.quotas(ctx, method, req)
+			if counted.AllTools { // a tool that another invokes runs in that one's place
+				if ctx.Value(heldSlot{s, own}) != nil {
+					return next(ctx, method, req)
+				}
+				ctx = context.WithValue(ctx, heldSlot{s, own}, true)
+			}
+			if !s.take(own) {
+				return nil, refusals.Report(ctx, method, req, s.full(own))
+			}
+			defer s.free(own)
+			if network.ofNetwork {
+				if !s.take(network) {
+					return nil, refusals.Report(ctx, method, req, s.full(network))
+				}
+				defer s.free(network)
+			}
+			return next(ctx, method, req)
+		})
+	}
+}
+
+// heldSlot is the context key of a call that holds a slot.
+type heldSlot struct {
+	*slots
+	quota
 }
 
 type slots struct {
@@ -42,11 +63,16 @@ type slots struct {
 func (s *slots) take(q quota) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	n := s.taken[q]
-	if n < s.limit {
-		s.taken[q] = n + 1
+	if s.taken[q] >= s.limit*q.scale() {
+		return false
 	}
-	return n < s.limit
+	s.taken[q]++
+	return true
+}
+
+func (s *slots) full(q quota) error {
+	return status.Retry(http.StatusTooManyRequests, time.Second,
+		fmt.Sprintf("too many %v at once: the limit is %d; wait for one to finish", q, s.limit*q.scale()))
 }
 
 func (s *slots) free(q quota) {

@@ -12,8 +12,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/yosida95/uritemplate/v3"
 
-	"github.com/mcpmount/mcpmount/internal/outcome"
-	"github.com/mcpmount/mcpmount/internal/target"
+	"github.com/mcpmount/mcpmount/internal/pattern"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
+	"github.com/mcpmount/mcpmount/internal/pipeline/target"
+	"github.com/mcpmount/mcpmount/middleware/internal/outcome"
 )
 
 // A Kind says what an Item is.
@@ -37,7 +39,7 @@ type Item struct {
 
 // Matches reports whether Name matches one of patterns, in which "*" and a
 // template's "{expression}" stand for any text.
-func (it Item) Matches(patterns ...string) bool { return target.Match(patterns, it.Name) }
+func (it Item) Matches(patterns ...string) bool { return pattern.AnyName(patterns, it.Name) }
 
 // Tool returns a tool's definition, which must not be changed, and nil for other
 // kinds. On a call it costs a listing, so ask only where Name is not enough.
@@ -54,31 +56,35 @@ func (it Item) Tool() *mcp.Tool {
 // no shared cache gives them to another caller.
 //
 // A URI that a template serves must be accepted both as itself and as the template.
+// A resource that an OpenAPI tool serves is hidden with that tool. If other
+// middleware sends a request elsewhere, that must be accepted too.
 func Filter(keep func(ctx context.Context, item Item) bool) mcp.Middleware {
 	if keep == nil {
 		panic("middleware: Filter needs a function")
 	}
 	templates, _ := lru.New[string, *regexp.Regexp](4096) // fails only for a size below 1
 	f := &filter{keep: keep, templates: templates}
+	pipeline.MustSupportChecks()
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		checkpoint := pipeline.NewCheckpoint(next, func(ctx context.Context, p *pipeline.Pipeline, req mcp.Request) (context.Context, error) {
+			c := &check{filter: f, pipeline: p, ctx: ctx, req: req, next: next}
+			return ctx, c.allowAll()
+		})
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			c := &check{filter: f, ctx: ctx, req: req, next: next}
+			list := func() *check {
+				return &check{filter: f, pipeline: checkpoint.Pipeline(req), ctx: ctx, req: req, next: next}
+			}
 			switch req := req.(type) {
 			case *mcp.ListToolsRequest:
-				return toolList.visible(c, req.Params)
+				return toolList.visible(list(), req.Params)
 			case *mcp.ListPromptsRequest:
-				return promptList.visible(c, req.Params)
+				return promptList.visible(list(), req.Params)
 			case *mcp.ListResourcesRequest:
-				return resourceList.visible(c, req.Params)
+				return resourceList.visible(list(), req.Params)
 			case *mcp.ListResourceTemplatesRequest:
-				return templateList.visible(c, req.Params)
+				return templateList.visible(list(), req.Params)
 			}
-			for kind, name := range target.All(req) {
-				if err := c.allow(kind, name); err != nil {
-					return nil, err
-				}
-			}
-			result, err := next(ctx, method, req)
+			result, err := checkpoint.Handle(ctx, method, req)
 			return target.Private(result), err
 		}
 	}
@@ -92,13 +98,14 @@ type filter struct {
 // A check is a filter at work on one request.
 type check struct {
 	*filter
-	ctx  context.Context
-	req  mcp.Request
-	next mcp.MethodHandler
+	pipeline *pipeline.Pipeline
+	ctx      context.Context
+	req      mcp.Request
+	next     mcp.MethodHandler
 
-	err    error // the first listing that failed
-	tool   *mcp.Tool
-	absent bool // keep asked for a definition that is not listed
+	err    error                // the first listing that failed
+	tools  map[string]*mcp.Tool // nil until listed
+	absent bool                 // keep asked for a definition that is not listed
 
 	// Listed once, however many URIs a request names.
 	shown  map[string]bool // by URI template; nil until listed
@@ -110,12 +117,34 @@ type hiddenError struct{ error }
 
 func (e hiddenError) Unwrap() []error { return []error{e.error, outcome.ErrHidden} }
 
+// shows reports whether the caller may see an item and, if a tool serves it, that tool.
+func (c *check) shows(item Item) bool {
+	if !c.keep(c.ctx, item) {
+		return false
+	}
+	if item.Kind != Resource {
+		return true
+	}
+	tool := c.pipeline.TwinOf(item.Name)
+	return tool == "" || c.keep(c.ctx, Item{Kind: Tool, Name: tool, check: c})
+}
+
+// allowAll returns the refusal if the request is aimed at something hidden.
+func (c *check) allowAll() error {
+	for kind, name := range target.All(c.req) {
+		if err := c.allow(kind, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (c *check) allow(kind target.Kind, name string) error {
 	var refusal error
 	switch {
 	case kind == target.Tool && (!c.keep(c.ctx, Item{Kind: Tool, Name: name, check: c}) || c.absent):
 		refusal = &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("unknown tool %q", name)}
-	case kind == target.Prompt && !c.keep(c.ctx, Item{Kind: Prompt, Name: name}):
+	case kind == target.Prompt && !c.allowPrompt(name):
 		refusal = &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("unknown prompt %q", name)}
 	case kind == target.Resource && !c.allowURI(name):
 		refusal = mcp.ResourceNotFoundError(name)
@@ -128,23 +157,43 @@ func (c *check) allow(kind target.Kind, name string) error {
 
 // definition is never nil, so that keep need not check.
 func (c *check) definition(name string) *mcp.Tool {
-	if c.tool != nil {
-		return c.tool
-	}
-	for tool := range toolList.all(c) {
-		if tool.Name == name {
-			c.tool = tool
-			return tool
+	if c.tools == nil {
+		c.tools = map[string]*mcp.Tool{}
+		_, calling := c.req.(*mcp.CallToolRequest)
+		for tool := range toolList.all(c) {
+			if !calling || tool.Name == name { // a call asks about one tool
+				c.tools[tool.Name] = tool
+			}
 		}
 	}
-	c.tool, c.absent = &mcp.Tool{Name: name}, true
-	return c.tool
+	if c.tools[name] == nil {
+		c.absent = true
+		return &mcp.Tool{Name: name}
+	}
+	return c.tools[name]
+}
+
+// allowPrompt refuses to complete a prompt that does not exist. The SDK would
+// answer, and a refusal would then give a hidden one away.
+func (c *check) allowPrompt(name string) bool {
+	if !c.shows(Item{Kind: Prompt, Name: name}) {
+		return false
+	}
+	if _, completing := c.req.(*mcp.CompleteRequest); !completing {
+		return true
+	}
+	for prompt := range promptList.all(c) {
+		if prompt.Name == name {
+			return true
+		}
+	}
+	return false
 }
 
 // allowURI follows the SDK, which looks among resources first, and then takes
 // the first template that matches. Listing resources costs most, so it comes last.
 func (c *check) allowURI(uri string) bool {
-	hidden := func(name string) bool { return !c.keep(c.ctx, Item{Kind: Resource, Name: name}) }
+	hidden := func(name string) bool { return !c.shows(Item{Kind: Resource, Name: name}) }
 	if hidden(uri) {
 		return false
 	}

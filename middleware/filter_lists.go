@@ -2,11 +2,15 @@ package middleware
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"iter"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpmount/mcpmount/internal/pipeline"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 // A lister reads one of the four lists, whose SDK types have no methods in common.
@@ -34,25 +38,25 @@ func newLister[P, R, T any, PP paramsOf[P], RP resultOf[R]](method string, curso
 }
 
 var (
-	toolList = newLister("tools/list",
+	toolList = newLister(wire.ListTools,
 		func(p *mcp.ListToolsParams) *string { return &p.Cursor },
 		func(r *mcp.ListToolsResult) (*[]*mcp.Tool, *string, *mcp.Cacheable) {
 			return &r.Tools, &r.NextCursor, &r.Cacheable
 		},
 		func(t *mcp.Tool) Item { return Item{Kind: Tool, Name: t.Name, tool: t} })
-	promptList = newLister("prompts/list",
+	promptList = newLister(wire.ListPrompts,
 		func(p *mcp.ListPromptsParams) *string { return &p.Cursor },
 		func(r *mcp.ListPromptsResult) (*[]*mcp.Prompt, *string, *mcp.Cacheable) {
 			return &r.Prompts, &r.NextCursor, &r.Cacheable
 		},
 		func(p *mcp.Prompt) Item { return Item{Kind: Prompt, Name: p.Name} })
-	resourceList = newLister("resources/list",
+	resourceList = newLister(wire.ListResources,
 		func(p *mcp.ListResourcesParams) *string { return &p.Cursor },
 		func(r *mcp.ListResourcesResult) (*[]*mcp.Resource, *string, *mcp.Cacheable) {
 			return &r.Resources, &r.NextCursor, &r.Cacheable
 		},
 		func(r *mcp.Resource) Item { return Item{Kind: Resource, Name: r.URI} })
-	templateList = newLister("resources/templates/list",
+	templateList = newLister(wire.ListTemplates,
 		func(p *mcp.ListResourceTemplatesParams) *string { return &p.Cursor },
 		func(r *mcp.ListResourceTemplatesResult) (*[]*mcp.ResourceTemplate, *string, *mcp.Cacheable) {
 			return &r.ResourceTemplates, &r.NextCursor, &r.Cacheable
@@ -61,17 +65,18 @@ var (
 )
 
 // pages yields the unfiltered pages from where params points. A failure is left in c.err.
-func (l lister[P, R, T, PP, RP]) pages(c *check, params P) iter.Seq[*R] {
+func (l lister[P, R, T, PP, RP]) pages(ctx context.Context, c *check, params P) iter.Seq[*R] {
 	return func(yield func(*R) bool) {
 		session, _ := c.req.GetSession().(*mcp.ServerSession)
 		for {
 			own := params
-			result, err := c.next(c.ctx, l.method, &mcp.ServerRequest[PP]{Session: session, Params: &own, Extra: c.req.GetExtra(), ID: c.req.GetID()})
+			result, err := c.next(ctx, l.method, &mcp.ServerRequest[PP]{Session: session, Params: &own, Extra: c.req.GetExtra(), ID: c.req.GetID()})
 			page, _ := result.(RP)
 			if err == nil && page == nil {
 				err = fmt.Errorf("middleware: %s gave a %T, which cannot be filtered", l.method, result)
 			}
-			if c.err = cmp.Or(c.err, err, c.ctx.Err()); c.err != nil || !yield(page) {
+			c.err = cmp.Or(c.err, err, ctx.Err())
+			if c.err != nil || !yield(page) {
 				return
 			}
 			_, next, _ := l.parts(page)
@@ -83,12 +88,14 @@ func (l lister[P, R, T, PP, RP]) pages(c *check, params P) iter.Seq[*R] {
 	}
 }
 
-// all yields every item, hidden or not.
+// all yields every item, hidden or not, for the filter's own use.
 func (l lister[P, R, T, PP, RP]) all(c *check) iter.Seq[*T] {
 	return func(yield func(*T) bool) {
 		var params P
-		PP(&params).SetMeta(c.req.GetParams().GetMeta())
-		for page := range l.pages(c, params) {
+		if mcp.HasParams(c.req) {
+			PP(&params).SetMeta(c.req.GetParams().GetMeta())
+		}
+		for page := range l.pages(pipeline.AsLookup(c.ctx), c, params) {
 			items, _, _ := l.parts(page)
 			for _, item := range *items {
 				if item != nil && !yield(item) {
@@ -105,13 +112,14 @@ func (l lister[P, R, T, PP, RP]) all(c *check) iter.Seq[*T] {
 func (l lister[P, R, T, PP, RP]) visible(c *check, params *P) (mcp.Result, error) {
 	var own R
 	kept := []*T{}
-	for page := range l.pages(c, *cmp.Or(params, new(P))) {
+	for page := range l.pages(c.ctx, c, *cmp.Or(params, new(P))) {
 		own = *page
 		items, _, _ := l.parts(page)
 		kept = slices.Grow(kept, len(*items))
 		shown := false
 		for _, item := range *items {
-			if shown = item != nil && c.keep(c.ctx, l.item(item)); shown {
+			shown = item != nil && c.shows(l.item(item))
+			if shown {
 				kept = append(kept, item)
 			}
 		}

@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"hash/maphash"
 	"net/http"
-	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"golang.org/x/time/rate"
 
 	"github.com/mcpmount/mcpmount/cluster"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
+	"github.com/mcpmount/mcpmount/internal/status"
 )
 
 // RateOptions configures RateLimit. Nil is the default.
@@ -35,108 +35,99 @@ type RateOptions struct {
 }
 
 // RateLimit allows each caller so many calls of each tool per period, from a
-// token bucket. Past it the client gets 429 with Retry-After. It panics unless
-// its figures are positive.
+// token bucket. Past it the client gets 429 with Retry-After. A call counts once,
+// however many rounds of questions it has. It panics unless its figures are positive.
 func RateLimit(calls int, per time.Duration, opts *RateOptions) mcp.Middleware {
 	o := *cmp.Or(opts, &RateOptions{})
 	if calls <= 0 || per <= 0 || o.Burst < 0 {
 		panic(fmt.Sprintf("middleware: RateLimit of %d calls per %v, in bursts of %d: want positive figures", calls, per, o.Burst))
 	}
-	interval, burst := max(1, per/time.Duration(calls)), cmp.Or(o.Burst, calls)
-	counted := LimitOptions{AllTools: o.AllTools, Caller: o.Caller}
-	local := newBuckets(interval, burst)
-	name := fmt.Sprintf("%q %d %d ", o.Name, interval, burst)
+	l := &rateLimit{calls: calls, per: per, cluster: o.Cluster, counted: LimitOptions{AllTools: o.AllTools, Caller: o.Caller}}
+	l.interval, l.burst = max(1, per/time.Duration(calls)), cmp.Or(o.Burst, calls)
+	l.name = fmt.Sprintf("%q %d %d %t", o.Name, l.interval, l.burst, o.AllTools)
+	l.own = newBuckets(l.interval, l.burst)
+	l.networks = newBuckets(max(1, l.interval/networkCallers), l.burst*networkCallers)
+	l.receipts, _ = lru.New[string, struct{}](maxReceipts) // fails only for a size below 1
 
-	return onCalls(func(ctx context.Context, method string, req mcp.Request, next mcp.MethodHandler) (_ mcp.Result, err error) {
-		q := counted.quota(ctx, method, req)
-		var wait time.Duration
-		if o.Cluster == nil {
-			wait = local.take(q)
-		} else {
-			key := inflight.SharedKey(q.network.String()+" "+q.caller, "rate", name+q.method+" "+q.name)
-			if wait, err = o.Cluster.Take(ctx, key, interval, burst); err != nil {
-				return nil, inflight.Unavailable(err)
+	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		refusals := pipeline.NewRefusals(next)
+		return onCalls(next, func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			if err := l.charge(ctx, method, req); err != nil {
+				return nil, refusals.Report(ctx, method, req, err)
 			}
-		}
-		if wait > 0 {
-			return nil, inflight.Retry(http.StatusTooManyRequests, wait,
-				fmt.Sprintf("too many %s: the limit is %d per %v; try again in %v", q.of(), calls, per, (wait+time.Second-1).Truncate(time.Second)))
-		}
-		return next(ctx, method, req)
-	})
-}
-
-const (
-	maxBuckets      = 1 << 17
-	maxOwnerBuckets = 1 << 10
-	spareBuckets    = 1 << 10
-	sweepEvery      = 10 * time.Second
-)
-
-// buckets holds a bounded number of token buckets. It drops only full ones, which
-// a new one stands in for: with eviction, a caller could clear its debt by
-// naming enough made-up tools. Past the bounds, quotas share spare buckets.
-type buckets struct {
-	limit rate.Limit
-	burst int
-	seed  maphash.Seed
-
-	mu     sync.Mutex
-	byHash map[uint64]bucket // hashes keep long names out of memory
-	owned  map[uint64]int
-	spare  [spareBuckets]*rate.Limiter
-	swept  time.Time
-}
-
-type bucket struct {
-	*rate.Limiter
-	owner uint64
-}
-
-func newBuckets(interval time.Duration, burst int) *buckets {
-	return &buckets{limit: rate.Every(interval), burst: burst, seed: maphash.MakeSeed(), byHash: map[uint64]bucket{}, owned: map[uint64]int{}}
-}
-
-// take takes a token, or returns the time until there is one.
-func (b *buckets) take(q quota) time.Duration {
-	key := maphash.Comparable(b.seed, q)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	now := time.Now()
-	if now.Sub(b.swept) > sweepEvery {
-		b.sweep(now)
+			return next(ctx, method, req)
+		})
 	}
-	limiter := b.byHash[key].Limiter
-	if limiter == nil {
-		limiter = b.add(key, maphash.Comparable(b.seed, q.owner))
-	}
-	if limiter.AllowN(now, 1) {
-		return 0
-	}
-	return max(1, time.Duration((1-limiter.TokensAt(now))/float64(b.limit)*float64(time.Second)))
 }
 
-func (b *buckets) add(key, owner uint64) *rate.Limiter {
-	if len(b.byHash) < maxBuckets && b.owned[owner] < maxOwnerBuckets {
-		b.byHash[key] = bucket{rate.NewLimiter(b.limit, b.burst), owner}
-		b.owned[owner]++
-		return b.byHash[key].Limiter
-	}
-	spare := &b.spare[owner%spareBuckets]
-	if *spare == nil {
-		*spare = rate.NewLimiter(b.limit, b.burst)
-	}
-	return *spare
+// maxReceipts is how many later rounds of calls a process remembers having let in.
+const maxReceipts = 1 << 14
+
+type rateLimit struct {
+	calls, burst  int
+	per, interval time.Duration
+	name          string // the same on every replica
+	counted       LimitOptions
+
+	cluster       cluster.Cluster // if nil, the rest count
+	own, networks *buckets
+	receipts      *lru.Cache[string, struct{}]
 }
 
-func (b *buckets) sweep(now time.Time) {
-	b.swept = now
-	for key, bucket := range b.byHash {
-		if bucket.TokensAt(now) >= float64(b.burst) {
-			delete(b.byHash, key)
-			if b.owned[bucket.owner]--; b.owned[bucket.owner] == 0 {
-				delete(b.owned, bucket.owner)
-			}
+// charge counts a call, unless it has been counted, and returns the refusal if it is one too many.
+func (l *rateLimit) charge(ctx context.Context, method string, req mcp.Request) error {
+	own, network := l.counted.quotas(ctx, method, req)
+	inv, limit := inflight.Of(ctx, req), l.name+own.name
+	if inv != nil && (inv.PaidAsRead(limit) || l.honour(ctx, own, inv.Receipt(limit))) {
+		return nil
+	}
+	if err := l.take(ctx, own); err != nil {
+		return err
+	}
+	if network.ofNetwork {
+		if err := l.take(ctx, network); err != nil {
+			l.own.giveBack(own) // or made-up callers would fill the buckets
+			return err
 		}
 	}
+	if inv != nil {
+		inv.Pay(limit)
+	}
+	return nil
+}
+
+// honour reports whether a receipt is one that has not been seen.
+func (l *rateLimit) honour(ctx context.Context, q quota, receipt string) bool {
+	if receipt == "" {
+		return false
+	}
+	if l.cluster == nil {
+		seen, _ := l.receipts.ContainsOrAdd(receipt, struct{}{})
+		return !seen
+	}
+	wait, err := l.cluster.Take(ctx, inflight.SharedKey(q.party.String(), "receipt", receipt), time.Hour, 1)
+	return err == nil && wait == 0
+}
+
+// take takes a token of q, or returns the refusal.
+func (l *rateLimit) take(ctx context.Context, q quota) error {
+	var wait time.Duration
+	switch {
+	case l.cluster != nil:
+		key := inflight.SharedKey(q.party.String(), "rate", fmt.Sprint(l.name, q.ofNetwork, q.method, " ", q.name))
+		var err error
+		wait, err = l.cluster.Take(ctx, key, max(1, l.interval/time.Duration(q.scale())), l.burst*q.scale())
+		if err != nil {
+			return status.Unavailable(err)
+		}
+	case q.ofNetwork:
+		wait = l.networks.take(q)
+	default:
+		wait = l.own.take(q)
+	}
+	if wait == 0 {
+		return nil
+	}
+	return status.Retry(http.StatusTooManyRequests, wait,
+		fmt.Sprintf("too many %v: the limit is %d per %v; try again in %v", q, l.calls*q.scale(), l.per, (wait+time.Second-1).Truncate(time.Second)))
 }

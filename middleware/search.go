@@ -11,13 +11,15 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/front"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/pattern"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
 )
 
 // SearchOptions configures Search. Nil is the default.
 type SearchOptions struct {
 	// Pinned names the tools that stay in the list, for callers who may see them.
+	// In a name, "*" stands for any text.
 	Pinned []string
 
 	// Limit is how many matches a search returns unless the model asks for
@@ -28,7 +30,7 @@ type SearchOptions struct {
 // Search turns on search mode: in place of srv's tools, clients see
 // search_tools, describe_tool, call_tool and the pinned ones.
 //
-// It adds itself to srv, ahead of all middleware that is added before or after.
+// Its place in srv is ahead of all middleware, whether that is added before or after.
 // That middleware never meets the three: it sees a search as tools/list, and
 // call_tool as a call of the real tool. Call Search once, before serving.
 func Search(srv *mcp.Server, opts *SearchOptions) {
@@ -41,7 +43,11 @@ func Search(srv *mcp.Server, opts *SearchOptions) {
 			panic(fmt.Sprintf("middleware: SearchOptions.Pinned has %q, which is one of search mode's own tools", name))
 		}
 	}
-	front.Install(srv, func(next mcp.MethodHandler) mcp.MethodHandler {
+	p, err := pipeline.Of(srv)
+	if err != nil {
+		panic("middleware: " + err.Error())
+	}
+	p.SetOuter(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			switch req := req.(type) {
 			case *mcp.ListToolsRequest:
@@ -75,7 +81,7 @@ func listAllTools(ctx context.Context, req mcp.Request, next mcp.MethodHandler) 
 	}
 	var all *mcp.ListToolsResult
 	c := &check{ctx: ctx, req: req, next: next}
-	for page := range toolList.pages(c, params) {
+	for page := range toolList.pages(ctx, c, params) {
 		if all == nil {
 			all = &mcp.ListToolsResult{Meta: page.Meta, Cacheable: page.Cacheable, Tools: slices.Clip(page.Tools)}
 			continue
@@ -98,7 +104,7 @@ func (s *searcher) list(ctx context.Context, req *mcp.ListToolsRequest, next mcp
 	}
 	listed := searchModeTools(searchOverview(all.Tools))
 	for _, tool := range all.Tools {
-		if slices.Contains(s.pinned, tool.Name) {
+		if pattern.AnyName(s.pinned, tool.Name) {
 			listed = append(listed, tool)
 		}
 	}
@@ -171,18 +177,16 @@ func (s *searcher) find(ctx context.Context, req *mcp.CallToolRequest, next mcp.
 func (s *searcher) call(ctx context.Context, req *mcp.CallToolRequest, next mcp.MethodHandler) (mcp.Result, error) {
 	params := *req.Params // with its progress token, answers and state
 	var err error
-	if params.Name, params.Arguments, err = unwrapCall(req.Params.Arguments); err != nil {
+	params.Name, params.Arguments, err = unwrapCall(req.Params.Arguments)
+	if err != nil {
 		return toolFailure(err), nil
 	}
 	inner := *req
 	inner.Params = &params
-	if c := inflight.From(ctx); c != nil && c.Session == req.Session {
-		c.Tool = params.Name
-	}
-	result, err := next(ctx, "tools/call", &inner)
+	result, err := inflight.Delegate(ctx, inflight.Delegated, &inner, next)
 	// The name is an argument here, so a wrong one is the model's to mend.
-	if wire, ok := errors.AsType[*jsonrpc.Error](err); ok && wire.Code == jsonrpc.CodeInvalidParams {
-		if _, unknown, _ := s.find(ctx, req, next, params.Name); unknown != nil {
+	if rpc, ok := errors.AsType[*jsonrpc.Error](err); ok && rpc.Code == jsonrpc.CodeInvalidParams {
+		if _, unknown, _ := s.find(pipeline.AsLookup(ctx), req, next, params.Name); unknown != nil {
 			return unknown, nil
 		}
 	}

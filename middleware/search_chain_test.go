@@ -17,7 +17,7 @@ import (
 
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/auth"
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/mcptest"
 	"github.com/mcpmount/mcpmount/middleware"
 	"github.com/mcpmount/mcpmount/openapi"

@@ -9,8 +9,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/rank"
-	"github.com/mcpmount/mcpmount/internal/toolcache"
+	"github.com/mcpmount/mcpmount/internal/fit/rank"
+	"github.com/mcpmount/mcpmount/internal/fit/toolcache"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 const (
@@ -46,30 +47,24 @@ func (x *searchIndex) search(tools []*mcp.Tool, query string, limit int) (best [
 	return best, matches
 }
 
-// searchText takes a tool apart. One that stands for a route has the line
-// "HTTP: METHOD /path" in its description.
+// searchText takes a tool apart. Its first line is its summary.
 func searchText(tool *mcp.Tool) rank.Text {
 	text := rank.Text{Name: tool.Name, Tags: searchTags(tool)}
-	var detail strings.Builder
-	for line := range strings.Lines(tool.Description) {
-		trimmed := strings.TrimSpace(line)
-		if route, ok := strings.CutPrefix(trimmed, "HTTP: "); ok && strings.Contains(route, " /") {
-			text.Method, text.Path, _ = strings.Cut(route, " ")
-		} else if text.Summary == "" {
-			text.Summary = trimmed
-		} else {
-			detail.WriteString(line)
-		}
+	description := tool.Description
+	if route, _ := tool.Meta[wire.MetaRoute].(string); route != "" {
+		text.Method, text.Path, _ = strings.Cut(route, " ")
+		description = strings.TrimSuffix(description, wire.RouteLine(route)) // or its words would count twice
 	}
+	summary, detail, _ := strings.Cut(strings.TrimSpace(description), "\n")
+	text.Summary, text.Detail = strings.TrimSpace(summary), detail
 	if title := strings.TrimSuffix(tool.Title, "."); title != "" && !strings.HasPrefix(text.Summary, title) {
 		text.Summary = strings.TrimSpace(title + ". " + text.Summary)
 	}
-	text.Detail = detail.String()
 	return text
 }
 
 func searchTags(tool *mcp.Tool) (tags []string) {
-	switch list := tool.Meta["mcpmount/tags"].(type) {
+	switch list := tool.Meta[wire.MetaTags].(type) {
 	case []string:
 		return list
 	case []any: // it came from another server

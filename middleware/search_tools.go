@@ -118,7 +118,7 @@ func jsonResult[T any](value T) (mcp.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(encoded)}}, StructuredContent: rawjson.Checked(encoded)}, nil
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(encoded)}}, StructuredContent: json.RawMessage(encoded)}, nil
 }
 
 func toolFailure(err error) *mcp.CallToolResult {

@@ -13,7 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
-	"github.com/mcpmount/mcpmount/internal/target"
+	"github.com/mcpmount/mcpmount/internal/pipeline/target"
 )
 
 // maxAbandoned bounds the handlers that run on after their call has timed out.
@@ -29,38 +29,58 @@ func Timeout(limit time.Duration) mcp.Middleware {
 	if limit <= 0 {
 		panic(fmt.Sprintf("middleware: Timeout of %v: want a positive duration", limit))
 	}
-	expired := timeoutError(fmt.Sprintf("the call did not finish within %v; it may still have taken effect", limit))
-	var abandoned atomic.Int64
-	return onCalls(func(outer context.Context, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
-		deadline := time.Now().Add(limit)
-		ctx, cancel := context.WithDeadlineCause(outer, deadline, expired)
-		defer cancel()
-		done := make(chan finished, 1)
-		go runDetached(inflight.Lasting(ctx), method, req, next, done)
+	t := &timeout{limit: limit, expired: timeoutError(fmt.Sprintf("the call did not finish within %v; it may still have taken effect", limit))}
+	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		return onCalls(next, func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			return t.run(ctx, method, req, next)
+		})
+	}
+}
 
-		f, inTime := await(ctx, done, deadline)
-		if !inTime {
-			if abandoned.Add(1) <= maxAbandoned {
-				go func() {
-					defer abandoned.Add(-1)
-					if f := <-done; f.panicked != "" {
-						slog.Error("middleware: a handler panicked after its call had timed out", "method", method, "panic", f.panicked)
-					}
-				}()
-				return expired.answer(req)
-			}
-			abandoned.Add(-1)
-			f = <-done
+type timeout struct {
+	limit     time.Duration
+	expired   timeoutError
+	abandoned atomic.Int64
+}
+
+func (t *timeout) run(outer context.Context, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
+	deadline := time.Now().Add(t.limit)
+	ctx, cancel := context.WithDeadlineCause(outer, deadline, t.expired)
+	defer cancel()
+	done := make(chan finished, 1)
+	go runDetached(inflight.Lasting(ctx), method, req, next, done)
+
+	f, inTime := await(ctx, done, deadline)
+	if !inTime {
+		if t.abandon(method, done) {
+			return t.expired.answer(req)
 		}
-		if f.panicked != "" {
-			panic(f.panicked) // here, the transport's own recovery sees it
+		f = <-done
+	}
+	if f.panicked != "" {
+		panic(f.panicked) // here, the transport's own recovery sees it
+	}
+	called, _ := f.result.(*mcp.CallToolResult)
+	failed := f.err != nil || (called != nil && called.IsError)
+	if failed && errors.Is(context.Cause(ctx), t.expired) {
+		return t.expired.answer(req)
+	}
+	return f.result, f.err
+}
+
+// abandon lets a handler run on, unless too many do.
+func (t *timeout) abandon(method string, done <-chan finished) bool {
+	if t.abandoned.Add(1) > maxAbandoned {
+		t.abandoned.Add(-1)
+		return false
+	}
+	go func() {
+		defer t.abandoned.Add(-1)
+		if f := <-done; f.panicked != "" {
+			slog.Error("middleware: a handler panicked after its call had timed out", "method", method, "panic", f.panicked)
 		}
-		called, _ := f.result.(*mcp.CallToolResult)
-		if failed := f.err != nil || (called != nil && called.IsError); failed && errors.Is(context.Cause(ctx), expired) {
-			return expired.answer(req)
-		}
-		return f.result, f.err
-	})
+	}()
+	return true
 }
 
 type finished struct {
@@ -100,19 +120,9 @@ func runDetached(ctx context.Context, method string, req mcp.Request, next mcp.M
 		}
 		done <- f
 	}()
-	growStack(0)
+	inflight.GrowStack()
 	f.result, f.err = next(ctx, method, req)
 	f.panicked = ""
-}
-
-// growStack makes a new goroutine's stack grow in one step, while it has next to
-// nothing to copy. A call would otherwise double it several times on its way down.
-//
-//go:noinline
-func growStack(i int) byte {
-	var frame [8 << 10]byte
-	frame[i] = 1
-	return frame[len(frame)-1-i]
 }
 
 type timeoutError string

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpmount/mcpmount/internal/doctree"
-	"github.com/mcpmount/mcpmount/internal/encode"
-	"github.com/mcpmount/mcpmount/internal/oas"
-	"github.com/mcpmount/mcpmount/internal/schema"
-	"github.com/mcpmount/mcpmount/internal/send"
+	"github.com/mcpmount/mcpmount/openapi/internal/doctree"
+	"github.com/mcpmount/mcpmount/openapi/internal/encode"
+	"github.com/mcpmount/mcpmount/openapi/internal/oas"
+	"github.com/mcpmount/mcpmount/openapi/internal/schema"
+	"github.com/mcpmount/mcpmount/openapi/internal/send"
 )
 
 const inBody = "body"

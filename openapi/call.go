@@ -10,21 +10,22 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/call"
-	"github.com/mcpmount/mcpmount/internal/access"
-	"github.com/mcpmount/mcpmount/internal/encode"
 	"github.com/mcpmount/mcpmount/internal/inflight"
-	"github.com/mcpmount/mcpmount/internal/route"
-	"github.com/mcpmount/mcpmount/internal/schema"
-	"github.com/mcpmount/mcpmount/internal/send"
+	"github.com/mcpmount/mcpmount/internal/inflight/access"
+	"github.com/mcpmount/mcpmount/internal/wire"
+	"github.com/mcpmount/mcpmount/openapi/internal/encode"
+	"github.com/mcpmount/mcpmount/openapi/internal/schema"
+	"github.com/mcpmount/mcpmount/openapi/internal/send"
 )
 
 // A tool is one compiled operation.
 type tool struct {
 	listed   *mcp.Tool
+	ownName  string // before any prefix or renaming
 	route    string // its method and path
 	origin   string
 	plan     *encode.Plan
-	onMux    *route.MuxRoute // nil unless its path has a value for a ServeMux
+	inApp    *appRoute // nil unless it is in process and its path has a value
 	need     access.Need
 	confirm  bool
 	output   *schema.Schema // nil unless it is listed
@@ -32,19 +33,33 @@ type tool struct {
 }
 
 func (t *tool) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	if err := t.allow(ctx); err != nil {
-		return nil, err
+	inv := inflight.Of(ctx, req)
+	var outer http.Header
+	switch {
+	case t.settings.Handler == nil:
+	case inv != nil:
+		outer = inv.Header
+	case req.Extra != nil:
+		outer = req.Extra.Header
 	}
-	resp, err := t.exchange(ctx, req.Extra, req.Params.Arguments)
+	resp, err := t.exchange(ctx, inv, outer, req.Params.Arguments, "")
+	if read, ok := ctx.Value(readKey{t.listed.Name}).(*read); ok && (inv == nil || inv.Role == inflight.Twin) {
+		read.note(t, resp, err)
+	}
 	switch {
 	case err == nil:
-		return t.result(resp, inflight.Version(ctx, req) >= inflight.Modern), nil
+		return t.result(inv, resp, inflight.Version(ctx, req) >= wire.Modern), nil
 	case forModel(err):
 		result := &mcp.CallToolResult{}
 		result.SetError(err)
 		return result, nil
 	}
 	return nil, err
+}
+
+// forModel reports whether err is one that a model should read and act on.
+func forModel(err error) bool {
+	return errors.As(err, new(encode.Invalid)) || errors.As(err, new(*send.Failure))
 }
 
 func (t *tool) allow(ctx context.Context) error {
@@ -54,20 +69,11 @@ func (t *tool) allow(ctx context.Context) error {
 	return nil
 }
 
-// forModel reports whether err is one that a model should read and act on.
-func forModel(err error) bool {
-	return errors.As(err, new(encode.Invalid)) || errors.As(err, new(send.Failure))
-}
-
-// exchange validates the arguments, and sends their request once it may.
-func (t *tool) exchange(ctx context.Context, extra *mcp.RequestExtra, arguments []byte) (*send.Response, error) {
-	var outer http.Header
-	if t.settings.Handler != nil {
-		if c := inflight.From(ctx); c != nil && c.HTTP != nil {
-			outer = c.HTTP.Header
-		} else if extra != nil {
-			outer = extra.Header
-		}
+// exchange validates the arguments, and sends their request once it may. approved
+// is a request that the person has agreed to already, or "". inv may be nil.
+func (t *tool) exchange(ctx context.Context, inv *inflight.Invocation, outer http.Header, arguments []byte, approved string) (*send.Response, error) {
+	if err := t.allow(ctx); err != nil {
+		return nil, err
 	}
 	var space [16][]byte
 	values, err := t.plan.Bind(space[:0], arguments, outer)
@@ -81,12 +87,21 @@ func (t *tool) exchange(ctx context.Context, extra *mcp.RequestExtra, arguments 
 	if err := t.plan.Encode(&req, values); err != nil {
 		return nil, err
 	}
-	if t.onMux != nil && t.onMux.Diverts(t.settings.host(ctx), req.Path) {
-		return nil, t.plan.Diverted()
+	if err := t.checkRoute(ctx, inv, req.Path); err != nil {
+		return nil, err
 	}
 	if t.confirm {
-		if err := confirm(ctx, t.origin, t.plan.Describe(values)); err != nil {
-			return nil, err
+		question := t.question(slices.Clone(values), outer)
+		if question.About != approved {
+			if err := confirm(ctx, inv, question); err != nil {
+				return nil, err
+			}
+			// An older client's answer takes its time, in which Reload may have come.
+			if current := t.settings.current(t.listed.Name); current == nil {
+				return nil, send.NotSent("The tool was removed while the user was asked")
+			} else if current != t {
+				return current.exchange(ctx, inv, outer, arguments, question.About)
+			}
 		}
 	}
 	resp, err := t.settings.target.Send(ctx, outer, req)
@@ -96,19 +111,23 @@ func (t *tool) exchange(ctx context.Context, extra *mcp.RequestExtra, arguments 
 	return resp, err
 }
 
-func confirm(ctx context.Context, origin, request string) error {
-	question := "Send this request?"
-	if origin != "" {
-		question = "Send this request to " + origin + "?"
+// checkRoute refuses an escaped path that might reach another route of the app.
+func (t *tool) checkRoute(ctx context.Context, inv *inflight.Invocation, path string) error {
+	if t.inApp == nil {
+		return nil
 	}
-	_, err := call.Elicit[struct{}](ctx, call.Form{Key: "openapi.confirm", Message: question + "\n\n" + request})
-	switch {
-	case errors.Is(err, call.ErrDeclined), errors.Is(err, call.ErrCancelled):
-		return send.Failure("The user did not approve the request, so nothing was sent.")
-	case errors.Is(err, call.ErrCannotAsk):
-		return send.Failure("This request needs the user's approval, and the client cannot ask for it (it has no elicitation), so nothing was sent.")
+	var outer *http.Request
+	if inv != nil {
+		outer = inv.HTTP
 	}
-	return err
+	switch err := t.inApp.check(t.settings.host(outer), path); {
+	case errors.Is(err, errDiverted):
+		return t.plan.Diverted()
+	case err != nil:
+		t.settings.Logger.ErrorContext(ctx, "openapi: a call was refused", "route", t.route, "error", err)
+		return send.NotSent("The server has no route for this tool")
+	}
+	return nil
 }
 
 // challenge passes a route's demand to sign in, or for more scope, on to the client.
@@ -122,5 +141,5 @@ func challenge(ctx context.Context, resp *send.Response) error {
 	if gate := access.From(ctx); gate != nil {
 		values = gate.Challenge(values)
 	}
-	return &inflight.HTTPError{Status: resp.Status, Header: http.Header{"Www-Authenticate": values}, Message: statusLine(resp.Status) + ": " + message}
+	return &call.HTTPError{Status: resp.Status, Header: http.Header{"Www-Authenticate": values}, Message: statusLine(resp.Status) + ": " + message}
 }

@@ -11,21 +11,19 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/doctree"
-	"github.com/mcpmount/mcpmount/internal/encode"
-	"github.com/mcpmount/mcpmount/internal/oas"
-	"github.com/mcpmount/mcpmount/internal/route"
-	"github.com/mcpmount/mcpmount/internal/schema"
-	"github.com/mcpmount/mcpmount/internal/send"
+	"github.com/mcpmount/mcpmount/internal/wire"
+	"github.com/mcpmount/mcpmount/openapi/internal/doctree"
+	"github.com/mcpmount/mcpmount/openapi/internal/encode"
+	"github.com/mcpmount/mcpmount/openapi/internal/oas"
+	"github.com/mcpmount/mcpmount/openapi/internal/schema"
+	"github.com/mcpmount/mcpmount/openapi/internal/send"
 )
-
-// metaTags is the key in a tool's _meta for the tags of its operation.
-const metaTags = "mcpmount/tags"
 
 // A catalog is all that one document adds to a server.
 type catalog struct {
 	Report
 	tools     []*tool
+	byName    map[string]*tool
 	resources []*resource
 }
 
@@ -51,7 +49,7 @@ type compiler struct {
 	*catalog
 	doc    *oas.Document
 	chosen *selection
-	guard  *guard
+	guard  *pathGuard
 	noted  map[*schema.Schema]bool
 }
 
@@ -63,8 +61,8 @@ func compile(doc *Document, s *settings) (*catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &compiler{settings: s, catalog: &catalog{}, doc: doc.api, chosen: chosen, noted: map[*schema.Schema]bool{}}
-	if c.guard, err = newGuard(c.doc, s, chosen); err != nil {
+	c := &compiler{settings: s, catalog: &catalog{byName: map[string]*tool{}}, doc: doc.api, chosen: chosen, noted: map[*schema.Schema]bool{}}
+	if c.guard, err = newPathGuard(c.doc, s, chosen); err != nil {
 		return nil, err
 	}
 	for _, skipped := range c.doc.Skipped {
@@ -73,7 +71,7 @@ func compile(doc *Document, s *settings) (*catalog, error) {
 	c.note(Loosened, &oas.Operation{}, c.doc.Notes...)
 	c.note(Excluded, &oas.Operation{}, c.doc.Webhooks...)
 
-	names, owners := toolNames(c.doc.Operations, s.Prefix, s.MaxNameLength), map[string]string{}
+	names := toolNames(c.doc.Operations, s.Prefix, s.MaxNameLength)
 	for _, op := range c.doc.Operations {
 		if by := chosen.excludedBy(op); by != "" {
 			c.note(Excluded, op, doctree.Note{Reason: "it is left out by " + by})
@@ -84,14 +82,15 @@ func compile(doc *Document, s *settings) (*catalog, error) {
 			c.note(Skipped, op, doctree.Note{Reason: err.Error()})
 			continue
 		}
-		if err == nil && owners[t.listed.Name] != "" {
-			err = fmt.Errorf("the name %q is that of %s too", t.listed.Name, owners[t.listed.Name])
+		if err == nil && c.byName[t.listed.Name] != nil {
+			err = fmt.Errorf("the name %q is that of %s too", t.listed.Name, c.byName[t.listed.Name].route)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("openapi: %s %s: %w", op.Method, op.Key, err)
 		}
-		owners[t.listed.Name] = t.route
-		c.tools, c.Tools = append(c.tools, t), append(c.Tools, Tool{t.listed, op.Method, op.Key, op.ID})
+		c.byName[t.listed.Name] = t
+		c.tools = append(c.tools, t)
+		c.Tools = append(c.Tools, Tool{t.listed, op.Method, op.Key, op.ID})
 	}
 	return c.catalog, nil
 }
@@ -121,17 +120,22 @@ func (c *compiler) tool(op *oas.Operation, name string) (*tool, error) {
 		c.note(Shortened, op, doctree.Note{Reason: "its input schema is too large to list whole; calls are validated in full"})
 	}
 	server := c.server(op)
-	if unrouted := c.guard.unrouted(op, server.Path); unrouted != "" {
+	inApp, unrouted, err := c.guard.locate(c.settings, op, server.Path, arguments)
+	if err != nil {
+		return nil, err
+	}
+	if unrouted != "" {
 		c.note(Unrouted, op, doctree.Note{Reason: unrouted})
 	}
 	t := &tool{
 		listed: &mcp.Tool{Name: draft.Name, Description: draft.Description, InputSchema: json.RawMessage(input), Annotations: hints(op)},
 		route:  op.Method + " " + op.Key, origin: server.Origin, need: op.Need, confirm: c.chosen.confirm[op], settings: c.settings,
-		plan:  encode.NewPlan(op, server, arguments, c.doc.Credentials, c.guard.diverts(op, server.Path)),
-		onMux: route.OnMux(c.Handler, op.Method, server.Path+op.Path),
+		plan:  encode.NewPlan(op, server, arguments, c.doc.Credentials, c.guard.diverts(op)),
+		inApp: inApp, ownName: plainName(op),
 	}
+	t.listed.Meta = mcp.Meta{wire.MetaRoute: t.route}
 	if len(op.Tags) > 0 {
-		t.listed.Meta = mcp.Meta{metaTags: slices.Clone(op.Tags)}
+		t.listed.Meta[wire.MetaTags] = slices.Clone(op.Tags)
 	}
 	if c.OutputSchema {
 		if output := schema.ListOutput(op.Output); output != nil {
@@ -153,7 +157,7 @@ func describe(op *oas.Operation) string {
 	if op.Deprecated {
 		paragraphs = append(paragraphs, "Deprecated.")
 	}
-	paragraphs = slices.Compact(append(paragraphs, op.Summary, op.Description, "HTTP: "+op.Method+" "+op.Key))
+	paragraphs = slices.Compact(append(paragraphs, op.Summary, op.Description, wire.RouteLine(op.Method+" "+op.Key)))
 	return strings.Join(slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" }), "\n\n")
 }
 

@@ -14,9 +14,8 @@ import (
 
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/call"
-	"github.com/mcpmount/mcpmount/internal/access"
-	"github.com/mcpmount/mcpmount/internal/inflight"
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/inflight/access"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/openapi"
 )
 
@@ -227,7 +226,7 @@ func (gate) Allow(need access.Need) error {
 	if len(need) == 0 {
 		return nil
 	}
-	return &inflight.HTTPError{Status: http.StatusForbidden, Message: fmt.Sprint(need)}
+	return &call.HTTPError{Status: http.StatusForbidden, Message: fmt.Sprint(need)}
 }
 
 func (gate) Challenge(values []string) []string { return append(values, "Gate") }

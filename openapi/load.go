@@ -14,12 +14,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
 
-	"github.com/mcpmount/mcpmount/internal/doctree"
-	"github.com/mcpmount/mcpmount/internal/kindoc"
-	"github.com/mcpmount/mcpmount/internal/oas"
+	"github.com/mcpmount/mcpmount/openapi/internal/doctree"
+	"github.com/mcpmount/mcpmount/openapi/internal/kindoc"
+	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 )
 
 // A Document is an API description with all its references resolved. It may be
@@ -173,7 +174,7 @@ func (l *Loader) fetch(ctx context.Context, address string, allow func(*url.URL)
 		return nil, "", err
 	}
 	req.Header.Set("Accept", "application/json, application/yaml, */*;q=0.8")
-	client := *cmp.Or(l.Client, &http.Client{Timeout: defaultTimeout})
+	client := *cmp.Or(l.Client, &http.Client{Timeout: 30 * time.Second})
 	check := client.CheckRedirect
 	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
 		if err := allow(next.URL); err != nil {

@@ -10,18 +10,18 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/sdkhook"
-	"github.com/mcpmount/mcpmount/internal/send"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
+	"github.com/mcpmount/mcpmount/openapi/internal/send"
 )
 
 // An API is a mounted document. Its methods may be called while it serves.
 type API struct {
-	server   *mcp.Server
-	settings *settings
+	server       *pipeline.Pipeline
+	settings     *settings
+	removeSource func()
 
-	mu      sync.Mutex
-	current *catalog
-	closed  bool
+	mu     sync.Mutex
+	closed bool
 }
 
 // Mount adds a tool to srv for each selected operation of doc. opts may be nil.
@@ -34,8 +34,14 @@ func Mount(srv *mcp.Server, doc *Document, opts *Options) (*API, error) {
 	if err != nil {
 		return nil, err
 	}
-	api := &API{server: srv, settings: s, current: &catalog{}}
+	p, err := pipeline.Of(srv)
+	if err != nil {
+		return nil, fmt.Errorf("openapi: %w", err)
+	}
+	s.mounted.Store(&catalog{})
+	api := &API{server: p, settings: s, removeSource: p.AddSource(s)}
 	if err := api.Reload(doc); err != nil {
+		api.removeSource()
 		return nil, err
 	}
 	return api, nil
@@ -56,14 +62,13 @@ func Inspect(doc *Document, opts *Options) (*Report, error) {
 
 // Report returns the tools that are mounted now, and what was skipped or loosened.
 func (a *API) Report() *Report {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return &Report{Tools: slices.Clone(a.current.Tools), Notes: slices.Clone(a.current.Notes)}
+	current := a.settings.mounted.Load()
+	return &Report{Tools: slices.Clone(current.Tools), Notes: slices.Clone(current.Notes)}
 }
 
 // Reload replaces the tools with those of doc, under the same options. A tool
-// that both have is never missing, and running calls finish as they began.
-// After an error the old tools stay.
+// that both have is never missing. Running calls finish as they began, unless
+// they have yet to be approved. After an error the old tools stay.
 func (a *API) Reload(doc *Document) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -77,10 +82,9 @@ func (a *API) Reload(doc *Document) error {
 	if i := slices.IndexFunc(next.tools, func(t *tool) bool { return t.origin == "" }); i >= 0 && a.settings.Handler == nil {
 		return fmt.Errorf("openapi: %s: the document names no absolute server for it; set Handler or BaseURL", next.tools[i].route)
 	}
-	if err := a.add(next); err != nil {
+	if err := a.replace(next); err != nil {
 		return err
 	}
-	a.swap(next)
 	next.log(a.settings.Logger)
 	return nil
 }
@@ -91,28 +95,31 @@ func (a *API) Close() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.closed = true
-	a.swap(&catalog{})
+	_ = a.replace(&catalog{}) // which has no name to clash
+	a.removeSource()
 	if remote, ok := a.settings.target.(*send.Remote); ok {
 		remote.Close()
 	}
 	return nil
 }
 
-func (a *API) add(next *catalog) error {
-	sdkhook.Names.Lock()
-	defer sdkhook.Names.Unlock()
-	others := map[string]bool{}
-	for _, t := range sdkhook.Of(a.server).Tools(context.Background()) {
-		others[t.Name] = true
-	}
-	for _, t := range a.current.tools {
-		delete(others, t.listed.Name)
-	}
-	for _, t := range next.tools {
-		if others[t.listed.Name] {
-			return fmt.Errorf("openapi: %s: the server already has a tool called %q; set Prefix", t.route, t.listed.Name)
+// replace puts next on the server in place of the current catalog.
+func (a *API) replace(next *catalog) error {
+	a.server.Registering.Lock()
+	defer a.server.Registering.Unlock()
+	old := a.settings.mounted.Load()
+	for _, other := range a.server.Tools(context.Background()) {
+		if t := next.byName[other.Name]; t != nil && old.byName[other.Name] == nil {
+			return fmt.Errorf("openapi: %s: the server already has a tool called %q; set Prefix", t.route, other.Name)
 		}
 	}
+	a.settings.mounted.Store(next) // first, so that rules know a tool's own name when it appears
+	a.add(next)
+	a.removeOthers(old, next)
+	return nil
+}
+
+func (a *API) add(next *catalog) {
 	// AddTool decodes each schema three times, before it takes the server's lock.
 	var wg sync.WaitGroup
 	workers := min(runtime.GOMAXPROCS(0), 4)
@@ -127,18 +134,16 @@ func (a *API) add(next *catalog) error {
 	for _, r := range next.resources {
 		r.addTo(a.server)
 	}
-	return nil
 }
 
-// swap removes what only the current catalog has.
-func (a *API) swap(next *catalog) {
+// removeOthers removes what only the old catalog has.
+func (a *API) removeOthers(old, next *catalog) {
 	kept := map[string]bool{}
 	for _, name := range next.names() {
 		kept[name] = true
 	}
-	gone := slices.DeleteFunc(a.current.names(), func(name string) bool { return kept[name] })
+	gone := slices.DeleteFunc(old.names(), func(name string) bool { return kept[name] })
 	a.server.RemoveTools(gone...)
 	a.server.RemoveResources(gone...)
 	a.server.RemoveResourceTemplates(gone...)
-	a.current = next
 }

@@ -2,16 +2,15 @@ package openapi
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"regexp"
 	"strconv"
 	"strings"
 
-	"github.com/mcpmount/mcpmount/internal/oas"
+	"github.com/mcpmount/mcpmount/internal/pattern"
+	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 )
 
-const maxName = 64
+const maxName = pattern.MaxName
 
 var (
 	notInName    = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
@@ -28,16 +27,7 @@ func plainName(op *oas.Operation) string {
 	return slug(strings.ToLower(op.Method) + " " + op.Key)
 }
 
-// shorten ends a name that is too long in a hash of all of it, so that it does
-// not depend on other names.
-func shorten(name string, limit int) string {
-	if len(name) <= limit {
-		return name
-	}
-	sum := sha256.Sum256([]byte(name))
-	hash := "_" + hex.EncodeToString(sum[:4])
-	return name[:max(1, limit-len(hash))] + hash
-}
+func shorten(name string, limit int) string { return pattern.FitName(name, name, limit) }
 
 // number shortens names and makes them differ. The first of a name keeps it,
 // and the next get _2, _3 and so on, passing over names that others have.

@@ -9,10 +9,7 @@ import (
 	"golang.org/x/oauth2"
 )
 
-const (
-	defaultTimeout  = 30 * time.Second
-	defaultMaxBytes = 16 << 20
-)
+const defaultMaxBytes = 16 << 20
 
 // Options configures Mount. With neither Handler nor BaseURL, calls go to the
 // document's first absolute server.
@@ -20,6 +17,16 @@ type Options struct {
 	// Handler is the app. A call is the caller's own request to it, in process:
 	// it passes all middleware and keeps the caller's context, address and headers.
 	Handler http.Handler
+
+	// Routes is the app's router, where Handler hides it: behind a wrapper such as
+	// logging(mux) or http.StripPrefix, or as a ServeMux under chi's Mount. It serves
+	// no call. It is asked whether a path value would select another route.
+	Routes http.Handler
+
+	// CompleteDocument states that the app has no route which the document lacks.
+	// Without it or Routes, Mount fails where it cannot see the routes around a
+	// path value that takes free text.
+	CompleteDocument bool
 
 	// BaseURL is a remote API, which never sees the caller's headers. If it has
 	// a path, even "/", that replaces the path of the document's server.
@@ -79,8 +86,9 @@ type Options struct {
 	// another origin is not followed. The default has a large connection pool.
 	Client *http.Client
 
-	// Timeout bounds a request. The default is 30 seconds, which in process
-	// start only with the response, so that a route can wait for a person.
+	// Timeout bounds a whole request. By default a request has 10 minutes, and ends
+	// sooner after 30 seconds without progress: no bytes of its response, no
+	// call.Progress or call.Log, and no question that waits for its answer.
 	Timeout time.Duration
 
 	// MaxResponseBytes is where a response is cut off. The default is 16 MiB.
@@ -130,7 +138,8 @@ type Argument struct {
 	Hidden bool
 
 	// Pin takes the argument away from the model, and gives its value on each
-	// call: the text itself for a string, and JSON for any other type.
+	// call: the text itself for a string, and JSON for any other type. It replaces
+	// a header or cookie of the caller's.
 	Pin func(context.Context) (string, error)
 }
 

@@ -15,8 +15,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/oauth2"
 
+	"github.com/mcpmount/mcpmount/call"
 	"github.com/mcpmount/mcpmount/internal/inflight"
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/openapi"
 )
 
@@ -52,7 +53,7 @@ func TestPrepare(t *testing.T) {
 		case "/pets/broken":
 			return errors.New("vault says hunter2")
 		case "/pets/refused":
-			return &inflight.HTTPError{Status: http.StatusUnauthorized, Message: "sign in"}
+			return &call.HTTPError{Status: http.StatusUnauthorized, Message: "sign in"}
 		}
 		r.Header.Set("X-Tool", inflight.From(r.Context()).Tool)
 		return nil

@@ -32,7 +32,7 @@ const (
 	// something else than the document says.
 	Loosened NoteKind = "loosened"
 
-	// Unrouted is a tool that no route of the chi router serves.
+	// Unrouted is a tool that no route of the Handler serves.
 	Unrouted NoteKind = "unrouted"
 
 	// Excluded is an operation that the options or x-mcp left out, or a parameter

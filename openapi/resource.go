@@ -1,22 +1,29 @@
 package openapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/encode"
-	"github.com/mcpmount/mcpmount/internal/oas"
+	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/inflight/access"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
-	"github.com/mcpmount/mcpmount/internal/schema"
+	"github.com/mcpmount/mcpmount/openapi/internal/encode"
+	"github.com/mcpmount/mcpmount/openapi/internal/oas"
+	"github.com/mcpmount/mcpmount/openapi/internal/schema"
+	"github.com/mcpmount/mcpmount/openapi/internal/send"
 )
 
 const uriScheme = "api://"
@@ -88,46 +95,120 @@ func (r *resource) template() (template string) {
 	return uriScheme + r.listed.Name + template
 }
 
-func (r *resource) addTo(srv *mcp.Server) {
+func (r *resource) addTo(p *pipeline.Pipeline) {
+	handler := func(ctx context.Context, req *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+		return r.read(ctx, req, p.Chain())
+	}
 	if uri := r.uri(); uri != "" {
-		srv.AddResource(&mcp.Resource{URI: uri, Name: r.listed.Name, Description: r.listed.Description, Meta: r.listed.Meta}, r.read)
+		p.AddResource(&mcp.Resource{URI: uri, Name: r.listed.Name, Description: r.listed.Description, Meta: r.listed.Meta}, handler)
 	}
 	if template := r.template(); template != "" {
-		srv.AddResourceTemplate(&mcp.ResourceTemplate{URITemplate: template, Name: r.listed.Name, Description: r.listed.Description, Meta: r.listed.Meta}, r.read)
+		p.AddResourceTemplate(&mcp.ResourceTemplate{URITemplate: template, Name: r.listed.Name, Description: r.listed.Description, Meta: r.listed.Meta}, handler)
 	}
 }
 
-func (r *resource) read(ctx context.Context, req *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
-	if err := r.allow(ctx); err != nil {
-		return nil, err
-	}
+// A read learns from its tool what the tool's result does not say.
+type read struct {
+	mu   sync.Mutex // middleware may leave the tool running
+	tool *tool
+	resp *send.Response // nil unless the API answered
+	err  error
+}
+
+// readKey is the context key of the read of a tool's resource.
+type readKey struct{ tool string }
+
+func (r *read) note(t *tool, resp *send.Response, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.tool, r.resp, r.err = t, resp, err
+}
+
+// read calls the resource's tool through chain, so that all that applies to the tool applies to it.
+func (r *resource) read(ctx context.Context, req *mcp.ReadResourceRequest, chain mcp.MethodHandler) (*mcp.ReadResourceResult, error) {
 	uri := req.Params.URI
 	arguments, ok := r.arguments(uri)
 	if !ok {
 		return nil, mcp.ResourceNotFoundError(uri)
 	}
-	resp, err := r.exchange(ctx, req.Extra, arguments)
+	got := &read{}
+	params := &mcp.CallToolParamsRaw{Meta: maps.Clone(req.Params.Meta), Name: r.listed.Name, Arguments: arguments}
+	twin := &mcp.CallToolRequest{Session: req.Session, Params: params, Extra: req.Extra, ID: req.ID}
+	result, err := inflight.Delegate(context.WithValue(ctx, readKey{r.listed.Name}, got), inflight.Twin, twin, chain)
+	called, _ := result.(*mcp.CallToolResult)
+
+	got.mu.Lock()
+	defer got.mu.Unlock()
+	resp := cmp.Or(got.resp, &send.Response{})
+	rpc, _ := errors.AsType[*jsonrpc.Error](err)
 	switch {
-	case errors.As(err, new(encode.Invalid)):
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
+	case errors.As(got.err, new(encode.Invalid)):
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: got.err.Error()}
+	case rpc != nil && rpc.Code == jsonrpc.CodeInvalidParams && got.tool == nil: // middleware hides the tool
+		return nil, mcp.ResourceNotFoundError(uri)
 	case err != nil:
 		return nil, err
+	case called == nil:
+		return nil, fmt.Errorf("openapi: middleware answered the call of %q with a %T", r.listed.Name, result)
 	case resp.Status == http.StatusNotFound || resp.Status == http.StatusGone:
 		return nil, mcp.ResourceNotFoundError(uri)
-	case resp.Status >= http.StatusMultipleChoices || resp.Cut != "":
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: told(resp)}
+	case called.IsError || resp.Status >= http.StatusMultipleChoices || resp.Cut != "":
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: textOf(called)}
 	}
-	p := readPayload(resp)
-	contents := []*mcp.ResourceContents{{URI: uri, MIMEType: p.mediaType}}
-	if p.isText {
-		contents[0].Text = p.text()
-	} else {
-		contents[0].Blob = p.data
+	read := &mcp.ReadResourceResult{Contents: contentsOf(uri, called, resp)}
+	r.limitCaching(inflight.Of(ctx, req), read, resp)
+	return read, nil
+}
+
+func textOf(result *mcp.CallToolResult) string {
+	var texts []string
+	for _, block := range result.Content {
+		if text, ok := block.(*mcp.TextContent); ok {
+			texts = append(texts, text.Text)
+		}
 	}
-	if resp.Shown != nil {
-		contents = append(contents, &mcp.ResourceContents{URI: uri + "#headers", MIMEType: "text/plain", Text: remarks(resp)})
+	return strings.Join(texts, "\n")
+}
+
+// contentsOf takes the body from the tool's result, which middleware may have changed.
+func contentsOf(uri string, result *mcp.CallToolResult, resp *send.Response) []*mcp.ResourceContents {
+	body := &mcp.ResourceContents{URI: uri, MIMEType: cmp.Or(oas.Essence(resp.ContentType), "text/plain")}
+	if len(result.Content) > 0 && (resp.Status == 0 || resp.Size > 0) {
+		switch block := result.Content[0].(type) {
+		case *mcp.TextContent:
+			body.Text = block.Text
+		case *mcp.ImageContent:
+			body.MIMEType, body.Blob = block.MIMEType, block.Data
+		case *mcp.AudioContent:
+			body.MIMEType, body.Blob = block.MIMEType, block.Data
+		case *mcp.EmbeddedResource:
+			body.MIMEType, body.Text, body.Blob = block.Resource.MIMEType, block.Resource.Text, block.Resource.Blob
+		}
 	}
-	return &mcp.ReadResourceResult{Contents: contents}, nil
+	if resp.Shown == nil && len(resp.Remarks) == 0 {
+		return []*mcp.ResourceContents{body}
+	}
+	return []*mcp.ResourceContents{body, {URI: uri + "#headers", MIMEType: "text/plain", Text: remarks(resp)}}
+}
+
+// limitCaching keeps a read from shared caches, as HTTP would: if the API says so,
+// or credentials were involved and it does not say otherwise. inv may be nil.
+func (r *resource) limitCaching(inv *inflight.Invocation, read *mcp.ReadResourceResult, resp *send.Response) {
+	says := func(directive string) bool { return strings.Contains(strings.ToLower(resp.CacheControl), directive) }
+	uncacheable := says("no-store") || says("no-cache")
+	scoped := len(r.need) > 0 && !slices.ContainsFunc(r.need, func(way access.Way) bool { return way.Anonymous })
+	personal := inv == nil || inv.Caller.Key != ""
+	if !uncacheable && !says("private") && !scoped && (!personal || says("public")) {
+		return
+	}
+	read.CacheScope = "private"
+	if inv == nil {
+		return
+	}
+	inv.MarkPrivate() // SetCacheable comes later
+	if uncacheable {
+		inv.MarkUncacheable()
+	}
 }
 
 // arguments returns the values in a URI as strings, which validation then

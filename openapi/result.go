@@ -2,6 +2,7 @@ package openapi
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"mime"
 	"net/http"
@@ -15,19 +16,15 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/mcpmount/mcpmount/internal/oas"
+	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
-	"github.com/mcpmount/mcpmount/internal/schema"
-	"github.com/mcpmount/mcpmount/internal/send"
+	"github.com/mcpmount/mcpmount/openapi/internal/oas"
+	"github.com/mcpmount/mcpmount/openapi/internal/schema"
+	"github.com/mcpmount/mcpmount/openapi/internal/send"
 )
 
-const (
-	// cutPreview is how much is shown of a response that was cut off.
-	cutPreview = 32 << 10
-
-	// driftKey holds, in structured content, what does not fit the output schema.
-	driftKey = `{"mcpmount/response":`
-)
+// driftKey holds, in structured content, what does not fit the output schema.
+const driftKey = `{"mcpmount/response":`
 
 // A payload is a response's body by what it turns out to be.
 type payload struct {
@@ -59,9 +56,13 @@ func readPayload(resp *send.Response) payload {
 	if p.mediaType == "" {
 		p.mediaType = oas.Essence(http.DetectContentType(p.data))
 	}
-	if p.isText = textual || oas.IsText(p.mediaType); p.isText && (resp.Cut != "" || resp.Status >= http.StatusBadRequest) {
-		p.data = bytes.ToValidUTF8(p.data, []byte("\uFFFD"))
-	} else if p.isText = (p.isText || resp.Status >= http.StatusBadRequest) && utf8.Valid(p.data); !p.isText {
+	named, failed := textual || oas.IsText(p.mediaType), resp.Status >= http.StatusBadRequest
+	switch {
+	case named && (resp.Cut != "" || failed):
+		p.isText, p.data = true, bytes.ToValidUTF8(p.data, []byte("\uFFFD"))
+	case (named || failed) && utf8.Valid(p.data):
+		p.isText = true
+	default:
 		p.data = resp.Body
 	}
 	return p
@@ -78,33 +79,33 @@ func statusLine(status int) string {
 
 // remarks returns what the body does not tell, or "" for an ordinary success.
 func remarks(resp *send.Response) string {
-	if (resp.Status == http.StatusOK || resp.Status == http.StatusCreated) && len(resp.Body) > 0 && resp.Shown == nil && resp.Kept == nil && resp.Cut == "" {
+	if (resp.Status == http.StatusOK || resp.Status == http.StatusCreated) && len(resp.Body) > 0 && resp.Shown == nil && len(resp.Remarks) == 0 && resp.Cut == "" {
 		return ""
 	}
 	text := statusLine(resp.Status)
 	for _, f := range resp.Shown {
 		text += "\n" + f.Name + ": " + f.Value
 	}
-	for _, name := range resp.Kept {
-		text += "\nThe " + name + " was sent with the caller's own value, not the argument's."
+	for _, remark := range resp.Remarks {
+		text += "\n" + remark
 	}
 	if resp.Cut != "" {
-		text += fmt.Sprintf("\nThe API answered with this status, but its response was cut off after %d bytes because %s.", len(resp.Body), resp.Cut)
+		text += fmt.Sprintf("\nThe API answered with this status, but its response was cut off after %d bytes because %s.", resp.Size, resp.Cut)
 	}
 	return text
 }
 
-// told returns a failed or incomplete response as one text.
-func told(resp *send.Response) string {
+// asText returns a failed or incomplete response as one text.
+func asText(resp *send.Response) string {
 	text, head := remarks(resp), *resp
 	if resp.Cut != "" {
-		head.Body = head.Body[:min(len(head.Body), cutPreview)]
+		head.Body = head.Body[:min(len(head.Body), send.Preview)]
 	}
 	switch p := readPayload(&head); {
 	case len(p.data) == 0:
 		return text
 	case !p.isText:
-		return fmt.Sprintf("%s\n\n(%d bytes of %s)", text, len(resp.Body), p.mediaType)
+		return fmt.Sprintf("%s\n\n(%d bytes of %s)", text, resp.Size, p.mediaType)
 	case resp.Cut != "":
 		return text + " It began:\n\n" + p.text()
 	default:
@@ -119,14 +120,21 @@ type textResult struct {
 	text   mcp.TextContent
 }
 
-func (t *tool) result(resp *send.Response, modern bool) *mcp.CallToolResult {
+// result makes a tool's result of a response. inv may be nil.
+func (t *tool) result(inv *inflight.Invocation, resp *send.Response, modern bool) *mcp.CallToolResult {
+	forCode := inv != nil && inv.Role == inflight.Invoked
+	if forCode {
+		inv.Report(inflight.Response{Status: resp.Status, Incomplete: resp.Cut != ""})
+	}
 	r := &textResult{}
-	r.Content, r.IsError = append(r.blocks[:0], &r.text), resp.Status >= http.StatusBadRequest
+	r.Content = append(r.blocks[:0], &r.text)
+	r.IsError = resp.Status >= http.StatusBadRequest || resp.Failed
 	var p payload
 	if r.IsError || resp.Cut != "" || len(resp.Body) == 0 {
-		r.text.Text = told(resp)
+		r.text.Text = asText(resp)
 	} else {
-		if p = readPayload(resp); p.isText {
+		p = readPayload(resp)
+		if p.isText {
 			r.text.Text = p.text()
 		} else {
 			r.Content[0] = t.binary(p)
@@ -137,17 +145,20 @@ func (t *tool) result(resp *send.Response, modern bool) *mcp.CallToolResult {
 		}
 		// Some clients show only structured content if there is any, and would
 		// take a page of a list for all of it. Older ones allow only an object.
-		if p.isJSON && (p.data[0] == '{' || (modern && extra == "")) {
-			r.StructuredContent = rawjson.Checked(p.data)
+		if p.isJSON && (p.data[0] == '{' || (modern && extra == "") || forCode) {
+			r.StructuredContent = json.RawMessage(p.data)
+			if inv != nil {
+				inv.Trust(p.data)
+			}
 		}
 	}
-	if t.output != nil && !r.IsError && !t.fitsOutput(p) {
+	if t.output != nil && !r.IsError && !forCode && !t.fitsOutput(p) {
 		// Clients fail a call whose structured content is absent or breaks the schema.
 		value := p.data
 		if !p.isJSON {
 			value = rawjson.AppendString(nil, r.text.Text)
 		}
-		r.StructuredContent = rawjson.Checked(append(append([]byte(driftKey), value...), '}'))
+		r.StructuredContent = json.RawMessage(append(append([]byte(driftKey), value...), '}'))
 	}
 	return &r.CallToolResult
 }

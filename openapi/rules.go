@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpmount/mcpmount/internal/oas"
-	"github.com/mcpmount/mcpmount/internal/send"
+	"github.com/mcpmount/mcpmount/internal/pattern"
+	"github.com/mcpmount/mcpmount/openapi/internal/oas"
+	"github.com/mcpmount/mcpmount/openapi/internal/send"
 )
 
 // A Rule matches the operations for which all of its fields hold. One that
@@ -20,13 +21,14 @@ type Rule struct {
 	Method string
 
 	// OperationID is an operationId or, for an operation without one, the name
-	// that its tool has by default. OperationIDRegexp looks at the same text.
+	// that its tool has by default. In it, * stands for any text. OperationIDRegexp
+	// looks at the same text.
 	OperationID       string
 	OperationIDRegexp *regexp.Regexp
 
 	// Path is a path as the document has it, such as "/pets/{id}". In it, *
 	// stands for any text within a segment, and ** for any text: "/admin/**" is
-	// /admin and all below it.
+	// /admin and all below it. A placeholder matches one of any name.
 	Path string
 
 	// Tag is one of the operation's tags.
@@ -51,16 +53,14 @@ func (r Rule) String() string {
 	return "{" + strings.Join(fields, ", ") + "}"
 }
 
-var globToRegexp = strings.NewReplacer(`/\*\*`, `(/.*)?`, `\*\*`, `.*`, `\*`, `[^/]*`)
-
 func (r Rule) matcher() func(*oas.Operation) bool {
-	glob := regexp.MustCompile("(?s)^" + globToRegexp.Replace(regexp.QuoteMeta(strings.ToValidUTF8(r.Path, ""))) + "$")
+	matchesPath := pattern.Path(r.Path)
 	id := func(op *oas.Operation) string { return cmp.Or(op.ID, plainName(op)) }
 	return func(op *oas.Operation) bool {
 		return (r.Method == "" || strings.EqualFold(r.Method, op.Method)) &&
-			(r.OperationID == "" || r.OperationID == id(op)) &&
+			(r.OperationID == "" || pattern.Name(r.OperationID, id(op))) &&
 			(r.OperationIDRegexp == nil || r.OperationIDRegexp.MatchString(id(op))) &&
-			(r.Path == "" || r.Path == op.Key || glob.MatchString(op.Path)) &&
+			(r.Path == "" || r.Path == op.Key || matchesPath(op.Path)) &&
 			(r.Tag == "" || slices.Contains(op.Tags, r.Tag))
 	}
 }

@@ -9,13 +9,14 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode"
 
 	"golang.org/x/oauth2"
 
-	"github.com/mcpmount/mcpmount/internal/doctree"
-	"github.com/mcpmount/mcpmount/internal/oas"
-	"github.com/mcpmount/mcpmount/internal/send"
+	"github.com/mcpmount/mcpmount/openapi/internal/doctree"
+	"github.com/mcpmount/mcpmount/openapi/internal/oas"
+	"github.com/mcpmount/mcpmount/openapi/internal/send"
 )
 
 // settings are checked Options, with defaults filled in.
@@ -23,6 +24,8 @@ type settings struct {
 	Options
 	base   *url.URL // nil without BaseURL
 	target send.Target
+
+	mounted atomic.Pointer[catalog] // what is on the server now; nil under Inspect
 }
 
 func newSettings(opts *Options) (*settings, error) {
@@ -30,7 +33,7 @@ func newSettings(opts *Options) (*settings, error) {
 	s.MaxNameLength, s.Logger = cmp.Or(s.MaxNameLength, maxName), cmp.Or(s.Logger, slog.Default())
 	config := send.Config{
 		Header: http.Header{}, Tokens: s.TokenSource, Prepare: s.Prepare, Logger: s.Logger,
-		Timeout: cmp.Or(s.Timeout, defaultTimeout), MaxBytes: cmp.Or(s.MaxResponseBytes, defaultMaxBytes),
+		Timeout: s.Timeout, MaxBytes: cmp.Or(s.MaxResponseBytes, defaultMaxBytes),
 		Show: []string{"Location", "Link", "Retry-After"},
 	}
 	if err := cmp.Or(s.check(), s.parseBase(), s.headers(&config)); err != nil {
@@ -40,7 +43,7 @@ func newSettings(opts *Options) (*settings, error) {
 		config.Tokens = oauth2.ReuseTokenSource(nil, s.TokenSource)
 	}
 	if s.Handler != nil {
-		s.target = &send.InProcess{Config: config, Handler: s.Handler, Whole: s.Timeout != 0}
+		s.target = &send.InProcess{Config: config, Handler: s.Handler}
 	} else {
 		s.target = send.NewRemote(config, s.Client)
 	}
@@ -51,6 +54,8 @@ func (s *settings) check() error {
 	switch {
 	case s.Handler != nil && (s.BaseURL != "" || s.Client != nil):
 		return errors.New("BaseURL and Client are for a remote API; set them or Handler, not both")
+	case s.Handler == nil && s.Routes != nil:
+		return errors.New("Routes describes a Handler; set that too")
 	case s.BearerToken != "" && s.TokenSource != nil:
 		return errors.New("set BearerToken or TokenSource, not both")
 	case s.MaxNameLength < 16 || s.MaxNameLength > maxName:
@@ -104,6 +109,17 @@ func (s *settings) headers(config *send.Config) error {
 		}
 	}
 	return nil
+}
+
+// host returns the Host that an in-process request has. outer may be nil.
+func (s *settings) host(outer *http.Request) string {
+	if values := s.Header["Host"]; len(values) > 0 {
+		return values[0]
+	}
+	if outer != nil {
+		return outer.Host
+	}
+	return "localhost"
 }
 
 // server returns where op is sent. Its Origin is "" in process, and where nothing names one.

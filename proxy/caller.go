@@ -1,99 +1,73 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"net/http"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/call"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
-// A caller is the client behind one request, as far as an upstream is concerned.
+// A caller is who sends one request, as far as an upstream is concerned.
 type caller struct {
-	session *mcp.ServerSession
-	modern  bool
-	owner   string // tells the client from others; "" if nothing does
-	hints   string // what may be credentials that only the app understands
-	token   string // from CallerToken
-	listens bool   // the request is a subscription
-
+	inflight.Caller
+	session      *mcp.ServerSession
+	modern       bool
 	capabilities []byte
-	canAnswer    bool
-}
-
-func identify(ctx context.Context, req mcp.Request) *caller {
-	session, _ := req.GetSession().(*mcp.ServerSession)
-	who := &caller{session: session, modern: inflight.Version(ctx, req) >= inflight.Modern}
-	var header http.Header
-	if extra := req.GetExtra(); extra != nil {
-		header = extra.Header
-	} else if c := inflight.From(ctx); c != nil && c.HTTP != nil {
-		header = c.HTTP.Header
-	}
-	name, id := inflight.Caller(ctx), session.ID()
-	if name == "" && id == "" {
-		name, who.hints = header.Get("Authorization"), header.Get("Cookie")+header.Get("X-Api-Key")
-	}
-	if name != "" || id != "" {
-		who.owner = id + "\n" + name
-	} else if header == nil && req.GetExtra() == nil && inflight.From(ctx) == nil { // the SDK's stdio, where a session is a client
-		who.owner = fmt.Sprintf("%p", session)
-	}
-
-	caps := &mcp.ClientCapabilities{}
-	if p := session.InitializeParams(); p != nil && p.Capabilities != nil {
-		caps = p.Capabilities
-	}
-	if declaring, ok := req.(interface {
-		ClientCapabilities() *mcp.ClientCapabilities
-	}); ok && who.modern && inflight.From(ctx) == nil {
-		caps = cmp.Or(declaring.ClientCapabilities(), caps) // the SDK's session keeps those of its first request
-	}
-	who.capabilities, who.canAnswer = declare(caps), caps.Elicitation != nil || caps.Sampling != nil || caps.RootsV2 != nil
-	return who
+	token        string // from CallerToken
+	listens      bool   // the request is a subscription
 }
 
 // authorize identifies the caller and gets its token. The error is fit for the client.
-func (u *upstream) authorize(ctx context.Context, req mcp.Request) (who *caller, err error) {
-	if who = identify(ctx, req); u.CallerToken == nil {
+func (u *upstream) authorize(ctx context.Context, r *inflight.Request) (*caller, error) {
+	who := &caller{Caller: r.Caller, session: r.Session, modern: r.IsModern(), capabilities: declare(r.Capabilities())}
+	if u.CallerToken == nil {
 		return who, nil
 	}
-	if who.token, err = u.CallerToken(ctx); err == nil && who.token != "" {
+	token, err := u.CallerToken(ctx)
+	if err == nil && token != "" {
+		who.token = token
 		return who, nil
 	}
-	if status, ok := errors.AsType[*inflight.HTTPError](err); ok {
-		return nil, status
+	if refusal, ok := errors.AsType[*call.HTTPError](err); ok {
+		return nil, refusal
 	}
 	u.log.WarnContext(ctx, "proxy: CallerToken gave no token", "error", err)
 	return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: u.title() + " has no credentials for this caller"}
 }
 
-// A sessionKey is equal for callers that may use the same upstream session.
+// isAnonymous reports whether nothing tells the caller from others.
+func (who *caller) isAnonymous() bool { return who.Key == "" && who.session.ID() == "" }
+
+// A sessionKey is equal for requests that may use the same upstream session.
 type sessionKey struct {
-	common                            bool
-	owner, hints, token, capabilities string
+	caller, client      string // the caller's Key, and its client's session id
+	token, capabilities string
 }
 
-func (who *caller) sessionKey() sessionKey {
-	return sessionKey{who.common(), who.owner, who.hints, who.token, string(who.capabilities)}
+// sessionKey returns the key of a caller's session. A command runs once for all
+// the clients of a caller, unless it is isolated.
+func (u *upstream) sessionKey(who *caller) sessionKey {
+	if u.runsPerCaller() && who.Key != "" {
+		return sessionKey{caller: who.Key}
+	}
+	return sessionKey{who.Key, who.session.ID(), who.token, string(who.capabilities)}
 }
 
 // passable is what the proxy can pass on, given a client that has it. Roots
 // need a session of the client's own.
-func passable(ownSessions bool) *mcp.ClientCapabilities {
+func passable(withRoots bool) *mcp.ClientCapabilities {
 	caps := &mcp.ClientCapabilities{
 		Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}},
 		Sampling:    &mcp.SamplingCapabilities{Tools: &mcp.SamplingToolsCapabilities{}},
 	}
-	if ownSessions {
+	if withRoots {
 		caps.RootsV2 = &mcp.RootCapabilities{}
 	}
 	return caps
@@ -115,6 +89,3 @@ func declare(caps *mcp.ClientCapabilities) []byte {
 	}
 	return encoded
 }
-
-// common reports whether the caller only listens, and has no identity to keep apart.
-func (who *caller) common() bool { return who.listens && who.owner == "" }

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/mcpmount/mcpmount/internal/pattern"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
@@ -117,7 +118,8 @@ type serverEntry struct {
 	Command, Cwd, EnvFile   string
 	Args                    []scalar
 	Env, Headers            map[string]scalar
-	Disabled, Isolate       bool
+	Disabled                bool
+	Isolate, Shared         bool
 	Enabled                 *bool
 
 	IncludeTools, ExcludeTools, DisabledTools []string
@@ -136,16 +138,19 @@ func parseServer(text []byte, workspace string) (u Upstream, enabled bool, _ err
 	}
 
 	vars := &variables{workspace: workspace}
-	u.URL, u.Dir = vars.expand(cmp.Or(e.URL, e.ServerURL, e.HTTPURL)), vars.expand(e.Cwd)
+	u.URL = vars.expand(cmp.Or(e.URL, e.ServerURL, e.HTTPURL))
+	u.Shared = e.Shared
 	if e.Command != "" {
-		u.Command, u.Isolate = []string{vars.expand(e.Command)}, e.Isolate
+		u.Command = []string{vars.expand(e.Command)}
+		u.Dir = vars.expand(e.Cwd)
+		u.Isolate = e.Isolate
 		for _, arg := range e.Args {
 			u.Command = append(u.Command, vars.expand(string(arg)))
 		}
 		for _, key := range slices.Sorted(maps.Keys(e.Env)) {
 			u.Env = append(u.Env, key+"="+vars.expand(string(e.Env[key])))
 		}
-	} else if u.Dir = ""; len(e.Headers) > 0 {
+	} else if len(e.Headers) > 0 {
 		u.Header = http.Header{}
 		for key, value := range e.Headers {
 			u.Header.Set(key, vars.expand(string(value)))
@@ -153,13 +158,14 @@ func parseServer(text []byte, workspace string) (u Upstream, enabled bool, _ err
 	}
 	if hidden := slices.Concat(e.ExcludeTools, e.DisabledTools); hidden != nil || e.IncludeTools != nil {
 		u.Tools = func(tool *mcp.Tool) bool {
-			return !slices.Contains(hidden, tool.Name) && (e.IncludeTools == nil || slices.Contains(e.IncludeTools, tool.Name))
+			return !pattern.AnyName(hidden, tool.Name) && (e.IncludeTools == nil || pattern.AnyName(e.IncludeTools, tool.Name))
 		}
 	}
 
 	kind := cmp.Or(e.Type, e.Transport)
 	transport := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(kind))
-	switch u.SSE = transport == "sse"; {
+	u.SSE = transport == "sse"
+	switch {
 	case vars.err != nil:
 		err = vars.err
 	case !slices.Contains([]string{"", "stdio", "sse", "http", "streamablehttp"}, transport):

@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/sdk"
 )
 
 // extend puts the proxy in front of the app's own handlers, if it has any.
@@ -49,9 +52,9 @@ func (p *Proxy) extend(opts *mcp.ServerOptions) {
 		return app.UnsubscribeHandler(ctx, req)
 	}
 	opts.RootsListChangedHandler = func(ctx context.Context, req *mcp.RootsListChangedRequest) {
-		owner := identify(ctx, req).owner
+		who := inflight.CallerOf(ctx, req)
 		for _, u := range p.sorted() {
-			u.sessions.rootsChanged(owner)
+			u.sessions.rootsChanged(who.Key, req.Session.ID())
 		}
 		if app.RootsListChangedHandler != nil {
 			app.RootsListChangedHandler(ctx, req)
@@ -76,23 +79,27 @@ func (p *Proxy) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 		}
 		switch r := result.(type) {
 		case *mcp.InitializeResult:
-			told := *r
-			told.Instructions, result = p.instructions(r.Instructions), &told
+			completed := *r
+			completed.Instructions = p.instructions(r.Instructions)
+			return &completed, nil
 		case *mcp.DiscoverResult:
-			told := *r
-			told.Instructions, result = p.instructions(r.Instructions), &told
+			completed := *r
+			completed.Instructions = p.instructions(r.Instructions)
+			return &completed, nil
 		}
-		if route != nil || method == kinds[templates].method {
-			result, _ = editPage(result, func(k kind, name string, f feature) feature {
-				if k == templates && name == unlisted {
-					return nil
-				}
-				if route != nil {
-					return p.marked(f, p.find(k, name))
-				}
-				return f
-			})
+		k, isList := kindListedBy(method)
+		if !isList || (route == nil && k != templates) {
+			return result, nil
 		}
+		result, _ = sdk.EditPage(result, func(name string, f sdk.Feature) sdk.Feature {
+			if k == templates && name == unlisted {
+				return nil
+			}
+			if route != nil {
+				return p.marked(f, p.find(k, name))
+			}
+			return f
+		})
 		return result, nil
 	}
 }
@@ -119,38 +126,3 @@ func (p *Proxy) instructions(own string) string {
 }
 
 const maxInstructions = 64 << 10
-
-// editPage returns a copy of a list result in which edit has replaced each
-// feature, or dropped it by returning nil, and the cursor of the next page. Any
-// other result it returns as it is.
-func editPage(result mcp.Result, edit func(k kind, name string, f feature) feature) (_ mcp.Result, cursor string) {
-	switch r := result.(type) {
-	case *mcp.ListToolsResult:
-		page := *r
-		page.Tools = editAll(r.Tools, func(f *mcp.Tool) feature { return edit(tools, f.Name, f) })
-		return &page, r.NextCursor
-	case *mcp.ListPromptsResult:
-		page := *r
-		page.Prompts = editAll(r.Prompts, func(f *mcp.Prompt) feature { return edit(prompts, f.Name, f) })
-		return &page, r.NextCursor
-	case *mcp.ListResourcesResult:
-		page := *r
-		page.Resources = editAll(r.Resources, func(f *mcp.Resource) feature { return edit(resources, f.URI, f) })
-		return &page, r.NextCursor
-	case *mcp.ListResourceTemplatesResult:
-		page := *r
-		page.ResourceTemplates = editAll(r.ResourceTemplates, func(f *mcp.ResourceTemplate) feature { return edit(templates, f.URITemplate, f) })
-		return &page, r.NextCursor
-	}
-	return result, ""
-}
-
-func editAll[F feature](features []F, edit func(F) feature) []F {
-	edited := make([]F, 0, len(features))
-	for _, f := range features {
-		if f, kept := edit(f).(F); kept {
-			edited = append(edited, f)
-		}
-	}
-	return edited
-}

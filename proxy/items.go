@@ -9,15 +9,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/yosida95/uritemplate/v3"
 
-	"github.com/mcpmount/mcpmount/internal/mirror"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/sdk"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
-
-// A feature is a pointer to the SDK's tool, prompt, resource or template.
-type feature interface {
-	GetMeta() map[string]any
-	SetMeta(map[string]any)
-}
 
 // An item is one feature of an upstream, ready for the server.
 type item struct {
@@ -26,7 +21,7 @@ type item struct {
 	public   string // and here
 	raw      json.RawMessage
 	via      []string // the proxies that it has come through
-	feature  feature
+	feature  sdk.Feature
 	add      func(*mcp.Server)
 }
 
@@ -49,7 +44,8 @@ func (u *upstream) interpret(found source) *listing {
 			err := safely(func() error { return it.build(k, l, taken) })
 			if err == nil {
 				it.via = via(it.feature.GetMeta())
-				if delete(it.feature.GetMeta(), viaKey); slices.Contains(it.via, u.proxy.id) {
+				delete(it.feature.GetMeta(), viaKey)
+				if slices.Contains(it.via, u.proxy.id) {
 					err = errLoop
 				}
 			}
@@ -95,19 +91,21 @@ func (it *item) buildTool(taken map[string]int) error {
 	if err != nil {
 		return fmt.Errorf("its input schema %w", err)
 	}
-	if tool.InputSchema = input; tool.OutputSchema != nil {
+	tool.InputSchema = input
+	if tool.OutputSchema != nil {
 		output := rawjson.Member(it.raw, "outputSchema")
 		if err := checkSchema(output); err != nil {
 			return fmt.Errorf("its output schema %w", err)
 		}
 		tool.OutputSchema = json.RawMessage(output)
 	}
-	if tool.Name = u.Rename[it.original]; tool.Name == "" {
+	tool.Name = u.Rename[it.original]
+	if tool.Name == "" {
 		tool.Name = u.exposeName(it.original, taken)
 	}
 	u.exposeMeta(tool.Meta)
 	it.public, it.feature = tool.Name, tool
-	it.add = func(srv *mcp.Server) { srv.AddTool(tool, u.callTool(it.original, mirror.Find(input))) }
+	it.add = func(srv *mcp.Server) { srv.AddTool(tool, u.callTool(it.original, wire.FindParamHeaders(input))) }
 	return nil
 }
 

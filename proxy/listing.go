@@ -12,8 +12,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/link"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/wire"
+	"github.com/mcpmount/mcpmount/proxy/internal/client"
 )
 
 const maxPages = 1000
@@ -34,10 +35,19 @@ var kinds = [kindCount]struct {
 	member, key  string // of the list in a result, and of an item's name
 	remove       func(*mcp.Server, ...string)
 }{
-	tools:     {"tool", "tools/list", "tools", "name", (*mcp.Server).RemoveTools},
-	prompts:   {"prompt", "prompts/list", "prompts", "name", (*mcp.Server).RemovePrompts},
-	resources: {"resource", "resources/list", "resources", "uri", (*mcp.Server).RemoveResources},
-	templates: {"template", "resources/templates/list", "resourceTemplates", "uriTemplate", (*mcp.Server).RemoveResourceTemplates},
+	tools:     {"tool", wire.ListTools, "tools", "name", (*mcp.Server).RemoveTools},
+	prompts:   {"prompt", wire.ListPrompts, "prompts", "name", (*mcp.Server).RemovePrompts},
+	resources: {"resource", wire.ListResources, "resources", "uri", (*mcp.Server).RemoveResources},
+	templates: {"template", wire.ListTemplates, "resourceTemplates", "uriTemplate", (*mcp.Server).RemoveResourceTemplates},
+}
+
+func kindListedBy(method string) (_ kind, ok bool) {
+	for k := range kindCount {
+		if kinds[k].method == method {
+			return k, true
+		}
+	}
+	return 0, false
 }
 
 // A listing is what an upstream offered at one time. It never changes.
@@ -83,7 +93,7 @@ func (s *uriSet) has(uri string) bool {
 }
 
 // list fetches every list. It returns the current listing if nothing has changed.
-func (u *upstream) list(ctx context.Context, conn *link.Conn) (*listing, error) {
+func (u *upstream) list(ctx context.Context, conn *client.Conn) (*listing, error) {
 	caps, old := conn.Server.Capabilities, u.listing.Load()
 	found := source{reads: caps.Resources != nil, notifies: caps.Resources != nil && caps.Resources.Subscribe}
 	found.completes = caps.Completions != nil || conn.Server.ProtocolVersion < "2025-03-26" // which had no such capability
@@ -95,11 +105,12 @@ func (u *upstream) list(ctx context.Context, conn *link.Conn) (*listing, error) 
 		}
 		var err error
 		found.raw[k], err = u.pages(ctx, conn, kind(k))
-		switch wire, answered := errors.AsType[*jsonrpc.Error](err); {
+		answer, answered := errors.AsType[*jsonrpc.Error](err)
+		switch {
 		case err == nil:
-		case !answered || wire.Code == mcp.CodeUnsupportedProtocolVersion || wire.Code == codeLoop || (kind(k) == tools && caps.Tools != nil):
+		case !answered || answer.Code == mcp.CodeUnsupportedProtocolVersion || answer.Code == codeLoop || (kind(k) == tools && caps.Tools != nil):
 			return nil, fmt.Errorf("%s: %w", kinds[k].method, err)
-		case wire.Code != jsonrpc.CodeMethodNotFound && kind(k) != tools:
+		case answer.Code != jsonrpc.CodeMethodNotFound && kind(k) != tools:
 			found.raw[k], found.failures[k] = old.raw[k], fmt.Sprintf("%s: %.200v", kinds[k].method, err)
 		}
 	}
@@ -110,14 +121,15 @@ func (u *upstream) list(ctx context.Context, conn *link.Conn) (*listing, error) 
 }
 
 // pages fetches all of one list.
-func (u *upstream) pages(ctx context.Context, conn *link.Conn, k kind) (items []json.RawMessage, _ error) {
-	r, seen, size := &link.Request{Method: kinds[k].method}, map[string]bool{}, 0
+func (u *upstream) pages(ctx context.Context, conn *client.Conn, k kind) (items []json.RawMessage, _ error) {
+	r, seen, size := &client.Request{Method: kinds[k].method}, map[string]bool{}, 0
 	for range maxPages {
 		page, err := conn.Call(ctx, r)
 		if err != nil {
 			return nil, err
 		}
-		if size += len(page); size > u.proxy.opts.MaxMessageBytes {
+		size += len(page)
+		if size > u.proxy.opts.MaxMessageBytes {
 			return nil, fmt.Errorf("its pages have over %d bytes, the limit of proxy.Options.MaxMessageBytes", u.proxy.opts.MaxMessageBytes)
 		}
 		var more []json.RawMessage

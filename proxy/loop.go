@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/sdk"
 )
 
 const (
@@ -53,7 +54,7 @@ func (p *Proxy) checkRoute(route []string) error {
 
 // marked returns a copy of f that names the proxies it has come through. it is
 // nil for a feature of the app's own.
-func (p *Proxy) marked(f feature, it *item) feature {
+func (p *Proxy) marked(f sdk.Feature, it *item) sdk.Feature {
 	route := []string{p.id}
 	if it != nil {
 		route = append(route, it.via...)
@@ -62,7 +63,7 @@ func (p *Proxy) marked(f feature, it *item) feature {
 	maps.Copy(meta, f.GetMeta())
 	duplicate := reflect.New(reflect.TypeOf(f).Elem())
 	duplicate.Elem().Set(reflect.ValueOf(f).Elem())
-	f, _ = reflect.TypeAssert[feature](duplicate)
+	f, _ = reflect.TypeAssert[sdk.Feature](duplicate)
 	f.SetMeta(meta)
 	return f
 }

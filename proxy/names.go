@@ -1,16 +1,18 @@
 package proxy
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpmount/mcpmount/internal/pattern"
+	"github.com/mcpmount/mcpmount/internal/pipeline/target"
 )
 
 // Clients take names of up to 64 letters, digits, _ and -.
 const (
-	maxName      = 64
+	maxName      = pattern.MaxName
 	maxNamespace = 32
 )
 
@@ -23,21 +25,6 @@ func cleanName(name string) string {
 	}, name)
 }
 
-// fitName shortens a name that is over the limit.
-func fitName(name, original string, limit int) string {
-	if len(name) <= limit {
-		return name
-	}
-	return hashedName(name, original, limit)
-}
-
-// hashedName ends a name with a digest of the original, which depends on nothing else.
-func hashedName(name, original string, limit int) string {
-	sum := sha256.Sum256([]byte(original))
-	suffix := "_" + hex.EncodeToString(sum[:4])
-	return name[:min(len(name), limit-len(suffix))] + suffix
-}
-
 // exposeName returns the name that clients know a tool or prompt by. taken has
 // the upstream's own names, of which a cleaned one must not pose as another.
 func (u *upstream) exposeName(name string, taken map[string]int) string {
@@ -46,9 +33,9 @@ func (u *upstream) exposeName(name string, taken map[string]int) string {
 	}
 	clean := cleanName(name)
 	if clean != name && taken[clean] > 1 {
-		return hashedName(u.namespace+"_"+clean, name, maxName)
+		return pattern.HashedName(u.namespace+"_"+clean, name, maxName)
 	}
-	return fitName(u.namespace+"_"+clean, name, maxName)
+	return pattern.FitName(u.namespace+"_"+clean, name, maxName)
 }
 
 func serverName(server *mcp.InitializeResult) string {
@@ -109,3 +96,27 @@ func (u *upstream) exposeMeta(meta mcp.Meta) mcp.Meta {
 	expose(meta, "openai/outputTemplate")
 	return meta
 }
+
+// ownNames is the proxy as a pipeline.Source.
+type ownNames struct{ *Proxy }
+
+// OwnNames returns a name or URI as each upstream whose namespace it is in has it.
+func (p ownNames) OwnNames(of target.Kind, listed string) (names []string) {
+	for _, u := range p.sorted() {
+		own, ok := strings.CutPrefix(listed, u.namespace+"_")
+		if of == target.Resource {
+			own, ok = u.ownURI(listed)
+		}
+		if ok && u.namespace != "" {
+			names = append(names, own)
+		}
+	}
+	k := map[target.Kind]kind{target.Tool: tools, target.Prompt: prompts, target.Resource: resources}[of]
+	if it := p.find(k, listed); it != nil && it.original != listed && !slices.Contains(names, it.original) {
+		names = append(names, it.original) // it was renamed, cleaned or shortened
+	}
+	return names
+}
+
+// TwinOf returns "", as no tool is known to serve an upstream's resource.
+func (ownNames) TwinOf(string) string { return "" }

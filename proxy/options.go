@@ -17,7 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/oauth2"
 
-	"github.com/mcpmount/mcpmount/internal/link"
+	"github.com/mcpmount/mcpmount/proxy/internal/client"
 )
 
 // An Upstream is another MCP server. Set one of URL, Command and Session.
@@ -29,7 +29,8 @@ type Upstream struct {
 	SSE bool
 
 	// Command is a program and its arguments, which the proxy runs without a
-	// shell, restarts and stops. One process serves all callers.
+	// shell, restarts and stops. Each caller gets a process of its own, and one that
+	// nothing tells from others is refused: see mcpmount.Options.Caller, and Shared.
 	Command []string
 
 	// Env holds "KEY=value" entries for Command. It inherits only PATH, HOME and
@@ -39,13 +40,17 @@ type Upstream struct {
 	// Dir is Command's working directory. The default is the app's.
 	Dir string
 
-	// Isolate runs Command once more for each client, for a server that remembers
-	// what one caller must not learn of another. Only then is a Command older than
-	// 2026-07-28 told a client's roots, which a file server will then open.
+	// Isolate runs Command once for each client of a caller, and tells it that
+	// client's roots, which a file server will then open.
 	Isolate bool
 
-	// Session is a connected session, which stays yours to close. Under the name
-	// "", the server's own name is the namespace. See also Proxy.NewClient.
+	// Shared lets all callers use one process of Command, or one session at URL, and
+	// so share whatever that remembers. Questions and logs that name no call, as an
+	// older server's over stdio do not, are then refused and dropped.
+	Shared bool
+
+	// Session is a connected session, which stays yours to close, and is Shared.
+	// Under the name "", the server's own name is the namespace. See also Proxy.NewClient.
 	Session *mcp.ClientSession
 
 	// Token is a bearer token for URL. TokenSource gives one that expires.
@@ -82,9 +87,9 @@ type Upstream struct {
 	// The default is 30 minutes.
 	Timeout time.Duration
 
-	// MaxSessions limits the sessions that clients have to themselves on an
-	// upstream older than 2026-07-28, or under Isolate. The longest idle one makes
-	// way. The default is 1,024, and 16 for a Command.
+	// MaxSessions limits the processes of a Command, or the sessions at a URL older
+	// than 2026-07-28. One caller may hold a quarter of them. The default is 32
+	// processes, or 1,024 sessions.
 	MaxSessions int
 }
 
@@ -133,6 +138,8 @@ func (u *Upstream) check() error {
 		return errors.New("SSE, tokens, Header and HTTPClient need a URL; give a Command its credentials in Env")
 	case len(u.Command) == 0 && count(len(u.Env) > 0, u.Dir != "", u.Isolate) > 0:
 		return errors.New("only a Command has Env, Dir and Isolate")
+	case u.Isolate && u.Shared:
+		return errors.New("set only one of Isolate and Shared")
 	case count(u.Token != "", u.TokenSource != nil, u.header().Get("Authorization") != "") > 1:
 		return errors.New("set only one of Token, TokenSource and an Authorization header")
 	case strings.ContainsFunc(u.Token, isControl):
@@ -153,6 +160,9 @@ func (u *Upstream) check() error {
 	return nil
 }
 
+// runsPerCaller reports whether it is a command with one process for each caller.
+func (u *Upstream) runsPerCaller() bool { return len(u.Command) > 0 && !u.Isolate && !u.Shared }
+
 func isControl(r rune) bool { return (r < ' ' && r != '\t') || r == 0x7f }
 
 // header returns a copy of Header, with its keys in canonical form.
@@ -172,15 +182,18 @@ var inherited = []string{
 	"APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE",
 }
 
-// linkConfig describes the connection that lists the upstream.
-func (u *upstream) linkConfig() link.Config {
-	cfg := link.Config{
+// homeConfig describes the connection that lists the upstream.
+func (u *upstream) homeConfig() client.Config {
+	cfg := client.Config{
 		URL: u.URL, SSE: u.SSE, Header: u.header(), Dir: u.Dir, Session: u.Session,
-		Shared: true, Capabilities: declare(passable(u.URL != "" || u.Isolate)), Meta: appendVia(nil, []string{u.proxy.id}),
-		MaxBytes: u.proxy.opts.MaxMessageBytes, Logger: u.log, Changed: u.changed,
+		Shared:       !u.runsPerCaller(), // else only the local person calls on it
+		Capabilities: declare(passable(u.Isolate || (u.URL != "" && !u.Shared))),
+		Meta:         appendVia(nil, []string{u.proxy.id}),
+		MaxBytes:     u.proxy.opts.MaxMessageBytes, Logger: u.log, Changed: u.changed,
 	}
 	if len(u.Command) > 0 {
-		cfg.Command, cfg.Env = slices.Clone(u.Command), []string{}
+		cfg.Command = slices.Clone(u.Command)
+		cfg.Env = []string{}
 		for _, key := range inherited {
 			if value, ok := os.LookupEnv(key); ok {
 				cfg.Env = append(cfg.Env, key+"="+value)
@@ -189,9 +202,9 @@ func (u *upstream) linkConfig() link.Config {
 		cfg.Env = append(cfg.Env, u.Env...)
 	}
 
-	client := *cmp.Or(u.HTTPClient, &http.Client{Transport: u.proxy.transport})
-	if cfg.HTTP = &client; client.CheckRedirect == nil {
-		client.CheckRedirect = link.SameOrigin
+	cfg.HTTP = new(*cmp.Or(u.HTTPClient, &http.Client{Transport: u.proxy.transport}))
+	if cfg.HTTP.CheckRedirect == nil {
+		cfg.HTTP.CheckRedirect = client.SameOrigin
 	}
 	if u.Token != "" {
 		cfg.Header.Set("Authorization", "Bearer "+u.Token)

@@ -2,131 +2,136 @@ package proxy
 
 // An older upstream asks in the middle of a call, and a 2026-07-28 client can
 // only be asked by a result. So the upstream's call is parked: it runs on while
-// the client gets the question, and the client's retry takes it up again.
+// the client gets the question, and the client's retry attends to it again.
 
 import (
 	"context"
 	"crypto/rand"
-	"net/http"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/inflight"
-	"github.com/mcpmount/mcpmount/internal/link"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/proxy/internal/client"
 )
 
-// maxParked limits the calls that wait for answers on one upstream. One client
-// may hold a quarter.
-const maxParked = 1024
-
-// A parkedCall is the link.Client of a call that can outlive its request.
+// A parkedCall is the client.Receiver of a call that can outlive its request.
 type parkedCall struct {
+	id     string
+	repeat repeatKey
+	first  *relay // of the request that started it
+
+	ctx    context.Context // done once no request will attend to it again
 	cancel context.CancelFunc
 	asked  chan struct{}
 	done   chan struct{} // closed once got and err are set
 	got    *result
 	err    error
 
-	mu       sync.Mutex
-	client   *relay // of the latest request
-	attached bool   // that request is still open
-	open     map[string]*openQuestion
-	count    int
+	// Guarded by the parkedCalls.
+	turn   int // counts the times that it was left waiting
+	expiry *time.Timer
+
+	mu        sync.Mutex
+	attendant notifier // nil while no request attends
+	open      map[string]*openQuestion
+	count     int // of questions so far
+}
+
+type notifier interface {
+	Notify(method string, params []byte)
 }
 
 type openQuestion struct {
-	question mcp.InputRequest
-	answer   chan mcp.InputResponse
+	question
+	answer chan mcp.InputResponse
 }
 
-// parkedCalls are those that wait for a retry, by id.
-type parkedCalls struct {
-	mu      sync.Mutex
-	byID    map[string]waitingCall
-	byOwner map[string]int
+// An outcome is what a request that attends to a parked call comes away with:
+// questions and the state for the retry, or else the call's result or error.
+type outcome struct {
+	questions map[string]question
+	state     roundState
+	got       *result
+	err       error
 }
 
-type waitingCall struct {
-	*parkedCall
-	owner  string
-	expiry *time.Timer
-}
-
-// park starts a call, and waits for its result or its first question.
-func (u *upstream) park(client *relay, s *session, r *link.Request) (*result, error) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(client.ctx))
-	k := &parkedCall{cancel: cancel, asked: make(chan struct{}, 1), done: make(chan struct{}), client: client, attached: true}
-	r.Client = k
+// park starts a call on s, and releases s when it ends.
+func (u *upstream) park(back *relay, s *session, r *client.Request) *parkedCall {
+	k := &parkedCall{
+		id: rand.Text(), repeat: repeatKeyOf(back.caller, r), first: back, attendant: back,
+		asked: make(chan struct{}, 1), done: make(chan struct{}), open: map[string]*openQuestion{},
+	}
+	k.ctx, k.cancel = context.WithCancel(context.WithoutCancel(back.ctx))
+	r.Receiver = k
 	go func() { // as a user of s, for which stop waits
-		defer cancel()
-		k.got, k.err = u.send(ctx, s, client.caller, r)
-		close(k.done)
+		defer close(k.done)
+		k.got, k.err = u.send(k.ctx, s, back.caller, r)
 	}()
-	return u.await(k, client)
+	return k
 }
 
-// resume gives a parked call its answers, and waits as park does.
-func (u *upstream) resume(client *relay, id string, answers mcp.InputResponseMap) (*result, error) {
-	k := u.parked.take(id)
-	if k == nil {
-		return nil, invalid("requestState belongs to a call that has expired, or that waits on another replica; send the request again without it")
+// resume gives a parked call its answers, on whichever replica it runs.
+func (u *upstream) resume(back *relay, state roundState, answers mcp.InputResponseMap) (*result, error) {
+	k, err := u.parked.take(state)
+	switch {
+	case err != nil:
+		return nil, err
+	case k == nil:
+		return back.conclude(back.attendElsewhere(state, answers))
 	}
-	k.mu.Lock()
-	k.client, k.attached = client, true
-	for key, q := range k.open {
-		if answer := answers[key]; fits(q.question, answer) {
-			q.answer <- answer
-			delete(k.open, key)
-		}
-	}
-	k.mu.Unlock()
-	return u.await(k, client)
+	return back.conclude(k.attend(back.ctx, back, answers))
 }
 
-func fits(question mcp.InputRequest, answer mcp.InputResponse) (ok bool) {
-	switch question.(type) {
-	case *mcp.ElicitParams:
-		_, ok = answer.(*mcp.ElicitResult)
-	case *mcp.CreateMessageWithToolsParams:
-		_, ok = answer.(*mcp.CreateMessageWithToolsResult)
-	case *mcp.ListRootsParams:
-		_, ok = answer.(*mcp.ListRootsResult)
+func (back *relay) conclude(o outcome) (*result, error) {
+	if o.questions != nil {
+		return nil, back.suspend(o.questions, o.state)
 	}
-	return ok
+	return o.got, o.err
 }
 
-func (u *upstream) await(k *parkedCall, client *relay) (*result, error) {
+// attend passes on the answers, and waits for the call's result or its next questions.
+func (k *parkedCall) attend(ctx context.Context, attendant notifier, answers mcp.InputResponseMap) outcome {
+	parked := &k.first.upstream.parked
+	k.attach(attendant, answers)
 	for {
 		if questions := k.detachIfAsking(); questions != nil {
-			id := rand.Text()
-			sealed, err := client.seal(state{Parked: id})
-			if err == nil {
-				err = u.parked.add(u.running, id, waitingCall{parkedCall: k, owner: client.owner}, client.call.Sealer.TTL())
-			}
+			state, err := parked.leave(k)
 			if err != nil {
 				k.cancel()
-				return nil, err
+				return outcome{err: err}
 			}
-			return &result{questions: questions, state: sealed}, nil
+			return outcome{questions: questions, state: state}
 		}
 		select {
 		case <-k.asked:
 		case <-k.done:
-			return k.got, k.err
-		case <-client.ctx.Done():
-			k.cancel()
+			parked.end(k)
+			return outcome{got: k.got, err: k.err}
+		case <-ctx.Done():
+			parked.end(k)
 			<-k.done
-			return nil, client.ctx.Err()
+			return outcome{err: ctx.Err()}
+		}
+	}
+}
+
+func (k *parkedCall) attach(attendant notifier, answers mcp.InputResponseMap) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.attendant = attendant
+	for key, q := range k.open {
+		if q.isAnsweredBy(answers[key]) {
+			q.answer <- answers[key]
+			delete(k.open, key)
 		}
 	}
 }
 
 // detachIfAsking returns the open questions, if the call waits for any.
-func (k *parkedCall) detachIfAsking() mcp.InputRequestMap {
+func (k *parkedCall) detachIfAsking() map[string]question {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	select {
@@ -137,90 +142,59 @@ func (k *parkedCall) detachIfAsking() mcp.InputRequestMap {
 	if len(k.open) == 0 {
 		return nil
 	}
-	questions := mcp.InputRequestMap{}
+	questions := map[string]question{}
 	for key, q := range k.open {
 		questions[key] = q.question
 	}
-	k.attached = false
+	k.attendant = nil
 	return questions
 }
 
+// Notify implements client.Receiver.
 func (k *parkedCall) Notify(method string, params []byte) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.attached {
-		k.client.Notify(method, params)
+	if k.attendant != nil {
+		k.attendant.Notify(method, params)
 	}
 }
 
+// Ask implements client.Receiver. The question may be another call's of the same
+// caller, so it stays open for as long as a retry may bring the answer.
 func (k *parkedCall) Ask(ctx context.Context, method string, params []byte) ([]byte, error) {
-	k.mu.Lock()
-	question, err := k.client.question(method, params)
-	if err != nil {
-		k.mu.Unlock()
+	q := &openQuestion{question{method, params}, make(chan mcp.InputResponse, 1)}
+	if _, err := k.first.check(q.question); err != nil {
 		return nil, err
 	}
-	if k.count++; k.open == nil {
-		k.open = map[string]*openQuestion{}
-	}
-	key, q := "question"+strconv.Itoa(k.count), &openQuestion{question, make(chan mcp.InputResponse, 1)}
-	k.open[key] = q
-	k.mu.Unlock()
-	select {
-	case k.asked <- struct{}{}:
-	default:
-	}
+	defer k.pose(q)()
 	select {
 	case answer := <-q.answer:
 		return rawjson.Append(nil, answer)
 	case <-ctx.Done():
-	case <-k.done:
+	case <-k.ctx.Done():
+		<-k.done
 	}
+	select {
+	case answer := <-q.answer: // it came with the last retry
+		return rawjson.Append(nil, answer)
+	default:
+		return nil, context.Canceled
+	}
+}
+
+func (k *parkedCall) pose(q *openQuestion) (withdraw func()) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	delete(k.open, key)
-	return nil, context.Canceled
-}
-
-func (c *parkedCalls) add(running context.Context, id string, w waitingCall, ttl time.Duration) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if running.Err() != nil || len(c.byID) >= maxParked || (w.owner != "" && c.byOwner[w.owner] >= maxParked/4) {
-		return inflight.Retry(http.StatusTooManyRequests, time.Minute, "too many calls to the upstream are waiting for answers; try again later")
+	k.count++
+	key := "question" + strconv.Itoa(k.count)
+	k.open[key] = q
+	select {
+	case k.asked <- struct{}{}:
+	default:
 	}
-	if c.byID == nil {
-		c.byID, c.byOwner = map[string]waitingCall{}, map[string]int{}
+	return func() {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		delete(k.open, key)
 	}
-	w.expiry = time.AfterFunc(ttl, func() {
-		if c.take(id) != nil {
-			w.cancel()
-		}
-	})
-	c.byID[id] = w
-	c.byOwner[w.owner]++
-	return nil
-}
-
-func (c *parkedCalls) take(id string) *parkedCall {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	w, ok := c.byID[id]
-	if ok {
-		w.expiry.Stop()
-		delete(c.byID, id)
-		if c.byOwner[w.owner]--; c.byOwner[w.owner] == 0 {
-			delete(c.byOwner, w.owner)
-		}
-	}
-	return w.parkedCall
-}
-
-func (c *parkedCalls) cancelAll() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, w := range c.byID {
-		w.expiry.Stop()
-		w.cancel()
-	}
-	c.byID = nil
 }

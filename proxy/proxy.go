@@ -27,17 +27,19 @@ import (
 
 	"github.com/mcpmount/mcpmount/cluster"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
+	"github.com/mcpmount/mcpmount/internal/sdk"
 )
 
 var errClosed = errors.New("proxy: it has been closed")
 
 // A Proxy keeps a server's upstreams connected. It is safe for concurrent use.
 type Proxy struct {
-	server    sdk
+	server    *pipeline.Pipeline
 	opts      Options
 	id        string // marks what has passed through, to find loops
 	transport *http.Transport
-	sealer    *inflight.Sealer // for calls that bring none
+	host      *inflight.Host // for requests whose transport the SDK runs
 
 	mu        sync.RWMutex
 	upstreams map[string]*upstream
@@ -56,23 +58,31 @@ func Mount(ctx context.Context, srv *mcp.Server, upstreams map[string]Upstream, 
 	if srv == nil {
 		return nil, errors.New("proxy: Mount needs a server; make one with mcp.NewServer")
 	}
+	server, err := pipeline.Of(srv)
+	if err == nil {
+		err = sdk.CheckPrivate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("proxy: %w", err)
+	}
 	p := &Proxy{
+		server:    server,
 		opts:      opts.withDefaults(),
 		id:        rand.Text()[:12],
 		transport: newTransport(),
-		sealer:    inflight.NewSealer(inflight.SealOptions{}, cluster.NewMemory()),
 		upstreams: map[string]*upstream{},
 	}
+	p.host = &inflight.Host{Sealer: inflight.NewSealer(inflight.SealOptions{}, cluster.NewMemory()), Logger: p.opts.Logger, Chain: server.Chain}
 	for k := range p.items {
 		p.items[k] = map[string]*item{}
 	}
 	added, err := p.admit(upstreams)
-	if err == nil {
-		err = p.server.attach(srv, p.extend, p.intercept)
-	}
 	if err != nil {
 		return nil, err
 	}
+	server.EditOptions(p.extend)
+	server.AddReceivingMiddleware(p.intercept)
+	server.AddSource(ownNames{p})
 	p.start(ctx, added)
 	return p, nil
 }
@@ -104,7 +114,8 @@ func (p *Proxy) admit(configs map[string]Upstream) (added []*upstream, _ error) 
 				return nil, fmt.Errorf("proxy: upstream %q: the name is taken by the upstream %q", u.name, other.name)
 			}
 		}
-		p.upstreams[u.name], added = u, append(added, u)
+		p.upstreams[u.name] = u
+		added = append(added, u)
 	}
 	return added, nil
 }
@@ -213,10 +224,10 @@ func (p *Proxy) sorted() (all []*upstream) {
 }
 
 // NewClient returns a client whose sessions, once mounted as an Upstream.Session,
-// pass their notifications and questions on to the proxy's callers. A session of
-// any other client hands those to that client's own handlers.
+// pass on their progress, their changes and a 2026-07-28 server's questions. A
+// session of any other client hands those to that client's own handlers.
 func (p *Proxy) NewClient(impl *mcp.Implementation) *mcp.Client {
-	client := mcp.NewClient(impl, &mcp.ClientOptions{
+	relaying := mcp.NewClient(impl, &mcp.ClientOptions{
 		Capabilities:   passable(false),
 		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
 
@@ -225,17 +236,23 @@ func (p *Proxy) NewClient(impl *mcp.Implementation) *mcp.Client {
 		PromptListChangedHandler:   func(context.Context, *mcp.PromptListChangedRequest) {},
 		ResourceListChangedHandler: func(context.Context, *mcp.ResourceListChangedRequest) {},
 	})
-	client.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+	relaying.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			for _, u := range p.sorted() {
-				if home := u.sessions.current(); home != nil && req.GetSession() == u.Session {
-					if answer, err := home.Relay(ctx, method, req.GetParams()); answer != nil || err != nil {
-						return answer, err
-					}
-				}
+			if err := p.relayFromSession(method, req); err != nil {
+				return nil, err
 			}
 			return next(ctx, method, req)
 		}
 	})
-	return client
+	return relaying
+}
+
+func (p *Proxy) relayFromSession(method string, req mcp.Request) error {
+	for _, u := range p.sorted() {
+		home := u.sessions.current()
+		if home != nil && req.GetSession() == u.Session {
+			return home.Relay(method, req.GetParams())
+		}
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,7 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/yosida95/uritemplate/v3"
 
-	"github.com/mcpmount/mcpmount/internal/sdkhook"
+	"github.com/mcpmount/mcpmount/internal/sdk"
 )
 
 // unlisted matches any URI, and sorts after other templates, which the SDK tries
@@ -21,11 +22,34 @@ const maxProblems = 100
 
 var errTaken = errors.New("its name is taken")
 
+// safely returns a panic as an error. That is how the SDK refuses a feature, and
+// its template parser a thousand variables.
+func safely(do func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	return do()
+}
+
+func (p *Proxy) add(it *item) error {
+	return safely(func() error {
+		it.add(p.server.Server.Server)
+		return nil
+	})
+}
+
+// registered returns all that the server has of one kind, whatever middleware would hide.
+func (p *Proxy) registered(k kind) map[string]sdk.Feature {
+	return p.server.Features(context.Background(), kinds[k].method)
+}
+
 // publish makes the server's registry match an upstream's listing, or takes a
 // removed upstream off it.
 func (p *Proxy) publish(u *upstream) {
-	sdkhook.Names.Lock()
-	defer sdkhook.Names.Unlock()
+	p.server.Registering.Lock()
+	defer p.server.Registering.Unlock()
 	if p.reconcile(u) { // others may have been waiting for the names
 		for _, other := range p.sorted() {
 			if other != u && len(other.status().Problems) > 0 {
@@ -39,15 +63,15 @@ func (p *Proxy) publish(u *upstream) {
 // same. The SDK tells clients of any feature that is added again. The limit lets
 // the word die out between proxies that mount each other.
 func (p *Proxy) echo(u *upstream, announced []kind) {
-	sdkhook.Names.Lock()
-	defer sdkhook.Names.Unlock()
+	p.server.Registering.Lock()
+	defer p.server.Registering.Unlock()
 	for _, k := range announced {
 		if !u.echoes.Allow() {
 			continue
 		}
-		for name, f := range p.server.features(k) {
+		for name, f := range p.registered(k) {
 			if it := p.find(k, name); it != nil && it.upstream == u && it.feature == f {
-				it.add(p.server.Server)
+				_ = p.add(it) // it was accepted before
 				break
 			}
 		}
@@ -68,18 +92,20 @@ func (p *Proxy) reconcile(u *upstream) (freed bool) {
 		p.mu.RLock()
 		held := maps.Clone(p.items[k])
 		p.mu.RUnlock()
-		registered := p.server.features(k)
+		registered := p.registered(k)
 		// The app may have replaced or removed what was ours.
 		maps.DeleteFunc(held, func(name string, it *item) bool { return registered[name] != it.feature })
 
 		kept := map[string]bool{}
 		for _, it := range l.items[k] {
 			var err error
-			switch holder := held[it.public]; {
+			holder := held[it.public]
+			switch {
 			case kept[it.public] || (holder == nil && registered[it.public] != nil) || (holder != nil && holder.upstream != u):
 				err = fmt.Errorf("%w: there is a %s %q already", errTaken, kinds[k].noun, it.public)
 			case holder == nil || !bytes.Equal(holder.raw, it.raw):
-				if err = p.server.add(it); err == nil {
+				err = p.add(it)
+				if err == nil {
 					held[it.public] = it
 				}
 			}
@@ -96,8 +122,9 @@ func (p *Proxy) reconcile(u *upstream) (freed bool) {
 				delete(held, name)
 			}
 		}
-		kinds[k].remove(p.server.Server, gone...)
-		counts[k], freed = len(kept), freed || gone != nil
+		kinds[k].remove(p.server.Server.Server, gone...)
+		counts[k] = len(kept)
+		freed = freed || gone != nil
 
 		p.mu.Lock()
 		p.items[k] = held
@@ -116,8 +143,12 @@ func (u *upstream) record(counts [kindCount]int, problems []string) {
 		problems = append(problems[:maxProblems], fmt.Sprintf("and %d more", more))
 	}
 	u.mu.Lock()
-	h, known := &u.health, u.health.Problems
-	h.Tools, h.Prompts, h.Resources, h.Templates, h.Problems = counts[tools], counts[prompts], counts[resources], counts[templates], problems
+	known := u.health.Problems
+	u.health.Problems = problems
+	u.health.Tools = counts[tools]
+	u.health.Prompts = counts[prompts]
+	u.health.Resources = counts[resources]
+	u.health.Templates = counts[templates]
 	u.mu.Unlock()
 	for _, problem := range problems {
 		if !slices.Contains(known, problem) {
@@ -158,10 +189,10 @@ func (p *Proxy) resourceOwner(public string) *upstream {
 	if claimants[0].namespace != "" {
 		return claimants[0]
 	}
-	if p.server.features(resources)[public] != nil {
+	if p.registered(resources)[public] != nil {
 		return nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.server.features(templates))) {
+	for _, name := range slices.Sorted(maps.Keys(p.registered(templates))) {
 		if template, err := uritemplate.New(name); name != unlisted && err == nil && template.Regexp().MatchString(public) {
 			if it := p.find(templates, name); it != nil {
 				return it.upstream

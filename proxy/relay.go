@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -10,119 +11,113 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
-	"github.com/mcpmount/mcpmount/internal/link"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
-// A relay hands what an upstream sends during one request to that request's client.
+var errNoClient = errors.New("no call is running, and the client can only be asked during one")
+
+// A relay hands what an upstream sends during one request back to that request's client.
 type relay struct {
 	*caller
 	upstream      *upstream
 	ctx           context.Context // by which the session finds the client
-	call          *inflight.Call
+	inv           *inflight.Invocation
 	progressToken any // a string or a number, or nil
 }
 
-func (u *upstream) newRelay(ctx context.Context, req mcp.Request, who *caller) *relay {
-	c := inflight.From(ctx)
-	if c == nil || c.Session != who.session {
-		c = &inflight.Call{Context: ctx, Session: who.session, Request: req, Sealer: u.proxy.sealer}
-	}
-	return &relay{caller: who, upstream: u, ctx: ctx, call: c, progressToken: req.GetParams().GetMeta()["progressToken"]}
-}
-
-// Notify implements link.Client. A notification may be lost, so errors are dropped.
-func (r *relay) Notify(method string, params []byte) {
+// Notify implements client.Receiver. A notification may be lost, so errors are dropped.
+func (back *relay) Notify(method string, params []byte) {
 	switch method {
-	case link.NoteProgress:
+	case wire.Progress:
+		back.inv.NoteProgress()
 		var p mcp.ProgressNotificationParams
-		if r.progressToken != nil && decode(params, &p) == nil {
-			p.ProgressToken = r.progressToken
-			_ = r.session.NotifyProgress(r.ctx, &p)
+		if back.progressToken != nil && decode(params, &p) == nil {
+			p.ProgressToken = back.progressToken
+			_ = back.session.NotifyProgress(back.ctx, &p)
 		}
-	case link.NoteLog:
+	case wire.Log:
 		var p mcp.LoggingMessageParams
 		if decode(params, &p) == nil {
 			p.Data = json.RawMessage(rawjson.Member(params, "data"))
-			_ = r.session.Log(r.ctx, &p)
+			_ = back.session.Log(back.ctx, &p)
 		}
-	case link.NoteElicited:
+	case wire.Elicited:
 		var p mcp.ElicitationCompleteParams
-		if !r.modern && decode(params, &p) == nil {
-			_ = r.session.NotifyElicitationComplete(r.ctx, &p)
+		if !back.modern && decode(params, &p) == nil {
+			_ = back.session.NotifyElicitationComplete(back.ctx, &p)
 		}
 	default:
-		if r.call.Link != nil && !strings.HasPrefix(method, "notifications/resources/") && !strings.HasPrefix(method, "notifications/subscriptions/") {
-			oneLine, _ := rawjson.Check(params) // nil for none
-			_ = r.call.Link.Notify(method, oneLine)
+		isProxysOwn := strings.HasPrefix(method, "notifications/resources/") || strings.HasPrefix(method, "notifications/subscriptions/")
+		if back.inv.Link != nil && !isProxysOwn {
+			checked, _ := rawjson.Check(params) // nil for none
+			_ = back.inv.Link.Notify(method, checked)
 		}
 	}
 }
 
-// Ask implements link.Client for an older client, which is asked directly.
-func (r *relay) Ask(asking context.Context, method string, params []byte) ([]byte, error) {
-	question, err := r.question(method, params)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithCancel(r.ctx)
+// Ask implements client.Receiver for an older client, which is asked directly.
+func (back *relay) Ask(asking context.Context, method string, params []byte) ([]byte, error) {
+	ctx, cancel := context.WithCancel(back.ctx)
 	defer cancel()
 	defer context.AfterFunc(asking, cancel)()
-	var answer mcp.InputResponse
-	switch q := question.(type) {
-	case *mcp.ElicitParams:
-		answer, err = r.session.Elicit(ctx, q)
-	case *mcp.CreateMessageWithToolsParams:
-		answer, err = r.session.CreateMessageWithTools(ctx, q)
-	case *mcp.ListRootsParams:
-		answer, err = r.session.ListRoots(ctx, q)
-	}
+	answer, err := back.askOlder(ctx, question{method, params})
 	if err != nil {
 		return nil, err
 	}
 	return rawjson.Append(nil, answer)
 }
 
-// question decodes an upstream's question, if the client can take it.
-func (r *relay) question(method string, params []byte) (mcp.InputRequest, error) {
-	question, err := decodeQuestion(method, params, r.modern)
+func (back *relay) askOlder(ctx context.Context, q question) (mcp.InputResponse, error) {
+	decoded, err := back.check(q)
 	if err != nil {
 		return nil, err
 	}
-	if need := r.call.Lacks(question); need != "" {
+	if back.modern {
+		return nil, errors.New("the client can be asked only during a tool call, a read or a prompt")
+	}
+	defer back.inv.WaitFor()()
+	return back.inv.AskOlder(ctx, decoded)
+}
+
+// check decodes an upstream's question, if the client can take it.
+func (back *relay) check(q question) (mcp.InputRequest, error) {
+	decoded, err := q.decode(back.modern)
+	if err != nil {
+		return nil, err
+	}
+	if need := back.inv.Lacks(decoded); need != "" {
 		return nil, fmt.Errorf("the client has not declared the capability %s", need)
 	}
-	return question, nil
+	return decoded, nil
 }
 
-// A standing is the client of an upstream session outside its calls. Only an
+// A standing is the receiver of a caller's session outside its calls. Only an
 // older client has a stream on which it can be reached then.
 type standing struct {
-	upstream *upstream
-	latest   atomic.Pointer[relay]
+	latest atomic.Pointer[relay] // nil while there is no such client
 }
 
-func (who *caller) standing(u *upstream) *standing {
-	if who.modern || who.owner == "" {
-		return nil
-	}
-	s := &standing{upstream: u}
-	s.set(who)
-	return s
-}
-
-// set notes the SDK session that now stands for the client. s may be nil.
-func (s *standing) set(who *caller) {
-	if s == nil {
+// set notes the client that has used the session last.
+func (s *standing) set(u *upstream, who *caller) {
+	latest := s.latest.Load()
+	if who.modern || (latest != nil && (latest.session == who.session || who.listens)) {
 		return
 	}
-	if latest := s.latest.Load(); latest == nil || (latest.session != who.session && !who.listens) {
-		s.latest.Store(&relay{caller: who, upstream: s.upstream, ctx: s.upstream.running, call: &inflight.Call{Session: who.session}})
+	outsideCalls := &inflight.Invocation{Request: &inflight.Request{Session: who.session}}
+	s.latest.Store(&relay{caller: who, upstream: u, ctx: u.running, inv: outsideCalls})
+}
+
+func (s *standing) Notify(method string, params []byte) {
+	if back := s.latest.Load(); back != nil {
+		back.Notify(method, params)
 	}
 }
 
-func (s *standing) Notify(method string, params []byte) { s.latest.Load().Notify(method, params) }
-
 func (s *standing) Ask(ctx context.Context, method string, params []byte) ([]byte, error) {
-	return s.latest.Load().Ask(ctx, method, params)
+	back := s.latest.Load()
+	if back == nil {
+		return nil, errNoClient
+	}
+	return back.Ask(ctx, method, params)
 }

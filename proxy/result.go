@@ -8,12 +8,12 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	segjson "github.com/segmentio/encoding/json"
 
-	"github.com/mcpmount/mcpmount/internal/link"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/proxy/internal/client"
 )
 
 // decode keeps the digits of numbers. Its result shares memory with text, which
-// package link has checked.
+// package client has checked.
 func decode[T any](text []byte, into *T) error {
 	_, err := segjson.Parse(text, into, segjson.ZeroCopy|segjson.UseNumber|segjson.DontMatchCaseInsensitiveStructFields)
 	return err
@@ -21,6 +21,8 @@ func decode[T any](text []byte, into *T) error {
 
 // A result is an upstream's answer to any forwarded method.
 type result struct {
+	raw  []byte
+	loss string // why the caller's last session ended, if it has yet to be told
 	meta mcp.Meta
 
 	content    [][]byte
@@ -41,34 +43,29 @@ type result struct {
 
 	resultType    string
 	requestState  string
-	inputRequests map[string]struct {
-		Method string          `json:"method"`
-		Params json.RawMessage `json:"params"`
-	}
-
-	// What the client gets in place of the two above.
-	questions mcp.InputRequestMap
-	state     string
+	inputRequests map[string]question
 }
 
 func decodeResult(text []byte) (*result, error) {
-	got, s := &result{}, rawjson.Scan(text)
+	got := &result{raw: text}
+	s := rawjson.Scan(text)
 	for key := range s.Members() {
 		if string(key) == "content" && s.Peek() == '[' {
 			for range s.Elements() {
 				got.content = append(got.content, s.Value())
 			}
 		} else if err := got.set(string(key), s.Value()); err != nil {
-			return nil, fmt.Errorf("%w: %q: %.200s", link.ErrBadReply, key, err.Error())
+			return nil, fmt.Errorf("%w: %q: %.200s", client.ErrBadReply, key, err.Error())
 		}
 	}
 	switch {
 	case got.resultType == "" && string(got.structured) == "null":
 		got.structured = nil // before 2026-07-28, it can only mean none
 	case got.resultType != "" && got.resultType != "complete" && !got.asks():
-		return nil, fmt.Errorf("%w: a result of type %.40q cannot be passed on", link.ErrBadReply, got.resultType)
+		return nil, fmt.Errorf("%w: a result of type %.40q cannot be passed on", client.ErrBadReply, got.resultType)
 	}
-	if delete(got.meta, mcp.MetaKeyServerInfo); len(got.meta) == 0 {
+	delete(got.meta, mcp.MetaKeyServerInfo)
+	if len(got.meta) == 0 {
 		got.meta = nil
 	}
 	return got, nil
@@ -107,17 +104,16 @@ func (r *result) set(key string, value []byte) error {
 	return nil
 }
 
-func (r *result) asks() bool    { return r.resultType == "input_required" }
-func (r *result) waiting() bool { return r.questions != nil || r.state != "" }
+func (r *result) asks() bool { return r.resultType == "input_required" }
 
 func (u *upstream) toolResult(got *result) *mcp.CallToolResult {
-	r := &mcp.CallToolResult{Meta: u.exposeMeta(got.meta), InputRequests: got.questions, RequestState: got.state}
-	if got.waiting() {
-		return r
-	}
-	r.IsError, r.Content = got.isError, make([]mcp.Content, len(got.content))
+	r := &mcp.CallToolResult{Meta: u.exposeMeta(got.meta), IsError: got.isError, Content: make([]mcp.Content, len(got.content))}
 	for i, block := range got.content {
 		r.Content[i] = u.content(block)
+	}
+	if got.loss != "" {
+		remark := fmt.Sprintf("This call ran in a new session on %s, as the last one %s. Whatever that remembered from earlier calls is gone.", u.title(), got.loss)
+		r.Content = append(r.Content, &mcp.TextContent{Text: remark})
 	}
 	if got.structured != nil {
 		r.StructuredContent = got.structured
@@ -126,11 +122,7 @@ func (u *upstream) toolResult(got *result) *mcp.CallToolResult {
 }
 
 func (u *upstream) promptResult(got *result) *mcp.GetPromptResult {
-	r := &mcp.GetPromptResult{Meta: got.meta, InputRequests: got.questions, RequestState: got.state}
-	if got.waiting() {
-		return r
-	}
-	r.Description = got.description
+	r := &mcp.GetPromptResult{Meta: got.meta, Description: got.description}
 	for _, m := range got.messages {
 		r.Messages = append(r.Messages, &mcp.PromptMessage{Role: m.Role, Content: u.content(m.Content)})
 	}
@@ -138,11 +130,10 @@ func (u *upstream) promptResult(got *result) *mcp.GetPromptResult {
 }
 
 func (u *upstream) readResult(got *result, mayBePublic bool) *mcp.ReadResourceResult {
-	r := &mcp.ReadResourceResult{Meta: got.meta, InputRequests: got.questions, RequestState: got.state}
-	if got.waiting() {
-		return r
-	}
-	if r.TTLMs, r.CacheScope = int(got.ttl), "private"; mayBePublic && got.cacheScope == "public" {
+	r := &mcp.ReadResourceResult{Meta: got.meta}
+	r.TTLMs = int(got.ttl)
+	r.CacheScope = "private"
+	if mayBePublic && got.cacheScope == "public" {
 		r.CacheScope = "public"
 	}
 	r.Contents = slices.DeleteFunc(append([]*mcp.ResourceContents{}, got.contents...), func(c *mcp.ResourceContents) bool { return c == nil })

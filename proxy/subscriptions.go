@@ -12,7 +12,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
-	"github.com/mcpmount/mcpmount/internal/link"
+	"github.com/mcpmount/mcpmount/internal/sdk"
+	"github.com/mcpmount/mcpmount/internal/status"
+	"github.com/mcpmount/mcpmount/internal/wire"
+	"github.com/mcpmount/mcpmount/proxy/internal/client"
 )
 
 const (
@@ -69,14 +72,18 @@ func (u *upstream) subscribe(ctx context.Context, req *mcp.SubscribeRequest) err
 	if l.listed && !l.notifies {
 		return nil // an error would end a stream that asks for other things too
 	}
-	who, err := u.authorize(ctx, req)
+	inv := inflight.Of(ctx, req)
+	if inv == nil {
+		inv = u.proxy.host.Begin(ctx, req)
+	}
+	who, err := u.authorize(ctx, inv.Request)
 	if err != nil {
 		return err
 	}
 	who.listens = true
 	key := feedKey{sessionKey{token: who.token}, uri}
 	if home := u.sessions.current(); home == nil || u.sessions.separates(home, who) {
-		key.session = who.sessionKey()
+		key.session = u.sessionKey(who)
 	}
 	f, err := u.join(key, sub, who)
 	if err != nil {
@@ -111,7 +118,7 @@ func (u *upstream) join(key feedKey, sub subscriber, who *caller) (*feed, error)
 	f := c.byKey[key]
 	if previous := f; f == nil || len(f.subscribers) == 0 {
 		if len(c.byKey) >= maxFeeds || u.running.Err() != nil {
-			return nil, inflight.Retry(http.StatusTooManyRequests, time.Minute, u.title()+" takes no more subscriptions")
+			return nil, status.Retry(http.StatusTooManyRequests, time.Minute, u.title()+" takes no more subscriptions")
 		}
 		ctx, stop := context.WithCancel(u.running)
 		f = &feed{key: key, stop: stop, subscribers: map[subscriber]bool{}, settled: make(chan struct{}), ended: make(chan struct{})}
@@ -161,7 +168,8 @@ func (c *feeds) leave(sub subscriber) bool {
 func (c *feeds) drop(sub subscriber) {
 	f := c.members[sub].feed
 	delete(c.members, sub)
-	if delete(f.subscribers, sub); len(f.subscribers) == 0 {
+	delete(f.subscribers, sub)
+	if len(f.subscribers) == 0 {
 		f.stop()
 	}
 }
@@ -169,7 +177,8 @@ func (c *feeds) drop(sub subscriber) {
 func (c *feeds) forget(f *feed) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if close(f.ended); c.byKey[f.key] == f {
+	close(f.ended)
+	if c.byKey[f.key] == f {
 		delete(c.byKey, f.key)
 	}
 }
@@ -182,7 +191,7 @@ func (u *upstream) follow(ctx context.Context, f *feed, who *caller) {
 		subscribers := maps.Clone(f.subscribers)
 		u.feeds.mu.Unlock()
 		for sub, modern := range subscribers {
-			u.proxy.server.updated(ctx, sub.session, modern, sub.public)
+			u.proxy.notifyUpdated(ctx, sub.session, modern, sub.public)
 		}
 	}
 	var once sync.Once
@@ -193,22 +202,39 @@ func (u *upstream) follow(ctx context.Context, f *feed, who *caller) {
 		})
 		return first
 	}
-	for backoff := (link.Backoff{}); ; {
+	for backoff := (client.Backoff{}); ; {
 		err := u.followOnce(ctx, f.key.uri, who, func() {
 			if !settle(nil) {
 				updated()
 			}
 		}, updated)
-		_, answered := errors.AsType[*jsonrpc.Error](err)
-		if status, _ := errors.AsType[*link.StatusError](err); answered || (status != nil && errors.Is(status, link.ErrNotSent) && !errors.Is(err, link.ErrSessionLost)) {
-			if settle(u.explain(ctx, err)) {
-				return
-			}
+		if isRefusal(err) && settle(u.explain(ctx, err)) {
+			return
 		}
-		if settle(nil); !link.Sleep(ctx, backoff.Next()) {
+		settle(nil)
+		if !client.Sleep(ctx, backoff.Next()) {
 			return
 		}
 	}
+}
+
+// isRefusal reports whether the upstream has turned a request down, rather than failed.
+func isRefusal(err error) bool {
+	if _, answered := errors.AsType[*jsonrpc.Error](err); answered {
+		return true
+	}
+	refusal, ok := errors.AsType[*client.StatusError](err)
+	return ok && errors.Is(refusal, client.ErrNotSent) && !errors.Is(err, client.ErrSessionLost)
+}
+
+// notifyUpdated tells one subscriber.
+func (p *Proxy) notifyUpdated(ctx context.Context, session *mcp.ServerSession, modern bool, uri string) {
+	params := &mcp.ResourceUpdatedNotificationParams{URI: uri}
+	if modern {
+		_ = session.NotifyResourceUpdated(ctx, params) // it may have left
+		return
+	}
+	sdk.Notify(ctx, p.server.Server, session, wire.ResourceUpdated, params)
 }
 
 func (u *upstream) followOnce(ctx context.Context, uri string, who *caller, ready, updated func()) error {
@@ -216,7 +242,7 @@ func (u *upstream) followOnce(ctx context.Context, uri string, who *caller, read
 	if err != nil {
 		return err
 	}
-	defer u.sessions.release(s, false)
+	defer u.sessions.release(s)
 	if l := u.listing.Load(); !l.notifies || l.hides(uri) { // which subscribe cannot know before the first listing
 		return nil
 	}

@@ -14,7 +14,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/mcpmount/mcpmount/internal/link"
+	"github.com/mcpmount/mcpmount/internal/pattern"
+	"github.com/mcpmount/mcpmount/proxy/internal/client"
 )
 
 const (
@@ -27,6 +28,9 @@ const (
 
 	// settle is the least time between listings, or attempts that callers ask for.
 	settle = 100 * time.Millisecond
+
+	defaultMaxSessions  = 1024
+	defaultMaxProcesses = 32
 )
 
 var errRemoved = errors.New("it has been removed")
@@ -38,7 +42,7 @@ type upstream struct {
 	name      string
 	namespace string
 	log       *slog.Logger
-	config    link.Config
+	config    client.Config
 
 	running context.Context // done once it is removed
 	remove  context.CancelFunc
@@ -68,7 +72,8 @@ func newUpstream(p *Proxy, name string, config Upstream) (*upstream, error) {
 		return nil, err
 	}
 	if name == "" && config.Session != nil && !config.KeepNames {
-		if name = serverName(config.Session.InitializeResult()); name == "" {
+		name = serverName(config.Session.InitializeResult())
+		if name == "" {
 			return nil, errors.New("its server has no name to use as the namespace; give it one, or set KeepNames")
 		}
 	}
@@ -79,18 +84,19 @@ func newUpstream(p *Proxy, name string, config Upstream) (*upstream, error) {
 		health: Status{Name: name, State: Connecting, Since: time.Now()},
 	}
 	if !config.KeepNames {
-		u.namespace = fitName(cleanName(name), name, maxNamespace)
+		u.namespace = pattern.FitName(cleanName(name), name, maxNamespace)
 	}
 	u.Rename = maps.Clone(u.Rename)
 	u.Timeout = cmp.Or(max(0, u.Timeout), 30*time.Minute)
 	if u.MaxSessions <= 0 {
-		if u.MaxSessions = 1024; u.Isolate {
-			u.MaxSessions = 16
+		u.MaxSessions = defaultMaxSessions
+		if len(u.Command) > 0 {
+			u.MaxSessions = defaultMaxProcesses
 		}
 	}
 	u.serving, u.abort = context.WithCancel(context.Background())
 	u.running, u.remove = context.WithCancel(u.serving)
-	u.config = u.linkConfig()
+	u.config = u.homeConfig()
 	u.listing.Store(&listing{})
 	u.sessions.init(u)
 	return u, nil
@@ -117,21 +123,23 @@ func (u *upstream) supervise() {
 	defer close(u.stopped)
 	tried := sync.OnceFunc(func() { close(u.tried) })
 	defer tried()
-	for backoff := (link.Backoff{}); u.running.Err() == nil; {
-		ctx, cancel := context.WithTimeout(u.running, attemptTimeout)
-		conn, err := link.Dial(ctx, u.config)
-		cancel()
-		if err == nil {
-			err = u.serve(conn, tried)
+	var sweeper sync.WaitGroup
+	defer sweeper.Wait()
+	sweeper.Go(func() {
+		for client.Sleep(u.running, u.proxy.opts.Refresh) {
+			u.sessions.sweep()
 		}
+	})
+	for backoff := (client.Backoff{}); u.running.Err() == nil; {
+		err := u.serve(tried)
 		u.report(nil, err)
-		u.sessions.attempted()
+		u.sessions.attempted(nil, errors.Is(err, context.DeadlineExceeded))
 		tried()
 
 		// A caller may cut the wait short, but not to nothing.
 		wait := backoff.Next()
 		least := min(wait, 10*settle)
-		link.Sleep(u.running, least)
+		client.Sleep(u.running, least)
 		select {
 		case <-time.After(wait - least):
 		case <-u.nudged:
@@ -140,41 +148,39 @@ func (u *upstream) supervise() {
 	}
 }
 
-// serve keeps the server's registry in step with the upstream, until the
-// connection fails.
-func (u *upstream) serve(conn *link.Conn, tried func()) error {
-	home := u.sessions.adopt(conn)
-	defer u.sessions.release(home, true)
+// serve connects, and keeps the server's registry in step with the upstream until
+// the connection fails.
+func (u *upstream) serve(tried func()) error {
+	home := u.sessions.newSession(1)
+	defer u.sessions.releaseHome(home)
+	config := u.config
+	config.Standing = &home.standing
+	ctx, cancel := context.WithTimeout(u.running, attemptTimeout)
+	conn, err := client.Dial(ctx, config)
+	cancel()
+	if err != nil {
+		return err
+	}
+	home.conn = conn
+	close(home.ready)
+
 	for timeouts := 0; ; {
-		select {
-		case <-u.nudged: // this listing answers it
-		default:
-		}
-		var announced []kind
-		for k := range kindCount {
-			if u.announced[k].Swap(false) {
-				announced = append(announced, k)
-			}
-		}
-		ctx, cancel := context.WithTimeout(u.running, attemptTimeout)
-		found, err := u.list(ctx, conn)
-		cancel()
-		if err == nil {
+		err := u.refresh(conn)
+		timedOut := errors.Is(err, context.DeadlineExceeded)
+		timeouts++
+		switch {
+		case err == nil:
 			timeouts = 0
-			if u.listing.Swap(found) != found {
-				u.proxy.publish(u)
-			} else {
-				u.proxy.echo(u, announced)
-			}
-			u.sessions.offer(home)
-		} else if timeouts++; timeouts == maxTimeouts || !errors.Is(err, context.DeadlineExceeded) {
+			u.sessions.attempted(home, false)
+		case timedOut && timeouts < maxTimeouts:
+			u.sessions.attempted(nil, true)
+		default:
 			return cmp.Or(conn.Err(), err)
 		}
 		u.report(conn, err)
 		tried()
-		u.sessions.expire()
 
-		link.Sleep(u.running, settle)
+		client.Sleep(u.running, settle)
 		select {
 		case <-u.nudged:
 		case <-time.After(u.proxy.opts.Refresh):
@@ -186,19 +192,49 @@ func (u *upstream) serve(conn *link.Conn, tried func()) error {
 	}
 }
 
+// refresh lists the upstream, and publishes what has changed.
+func (u *upstream) refresh(conn *client.Conn) error {
+	select {
+	case <-u.nudged: // this listing answers it
+	default:
+	}
+	var announced []kind
+	for k := range kindCount {
+		if u.announced[k].Swap(false) {
+			announced = append(announced, k)
+		}
+	}
+	ctx, cancel := context.WithTimeout(u.running, attemptTimeout)
+	defer cancel()
+	found, err := u.list(ctx, conn)
+	if err != nil {
+		return err
+	}
+	if u.listing.Swap(found) != found {
+		u.proxy.publish(u)
+	} else {
+		u.proxy.echo(u, announced)
+	}
+	return nil
+}
+
 // report records the outcome of an attempt, and logs it if it is news.
-func (u *upstream) report(conn *link.Conn, err error) {
+func (u *upstream) report(conn *client.Conn, err error) {
 	state, reason := Up, ""
 	if err != nil {
 		state, reason = Down, fmt.Sprintf("%.1000v", err)
 	}
 	u.mu.Lock()
 	was := u.health.State
-	if u.health.State, u.health.Error = state, reason; was != state {
+	u.health.State = state
+	u.health.Error = reason
+	if was != state {
 		u.health.Since = time.Now()
 	}
 	if conn != nil {
-		u.health.Server, u.health.Protocol, u.instructions = conn.Server.ServerInfo, conn.Server.ProtocolVersion, conn.Server.Instructions
+		u.health.Server = conn.Server.ServerInfo
+		u.health.Protocol = conn.Server.ProtocolVersion
+		u.instructions = conn.Server.Instructions
 	}
 	u.mu.Unlock()
 	switch {
@@ -213,9 +249,9 @@ func (u *upstream) report(conn *link.Conn, err error) {
 func (u *upstream) status() Status {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	status := u.health
-	status.Problems = slices.Clone(status.Problems)
-	return status
+	health := u.health
+	health.Problems = slices.Clone(health.Problems)
+	return health
 }
 
 // stop unpublishes the upstream and closes it, once its calls have finished or ctx is done.
@@ -223,7 +259,7 @@ func (u *upstream) stop(ctx context.Context) error {
 	defer u.abort()
 	u.remove()
 	u.proxy.publish(u)
-	u.parked.cancelAll() // their retries would find no tool
+	u.parked.close() // their retries would find no tool
 	waiting := context.AfterFunc(ctx, u.abort)
 	<-u.stopped
 	u.feeds.workers.Wait()

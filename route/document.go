@@ -14,11 +14,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/mcpmount/mcpmount/internal/pattern"
 	"github.com/mcpmount/mcpmount/openapi"
 )
 
@@ -33,7 +35,7 @@ func Document(sources ...Source) (*openapi.Document, error) {
 	if len(sources) == 0 || slices.Contains(sources, nil) {
 		return nil, errors.New("route: Document needs sources, such as a route.Tool, and none may be nil")
 	}
-	b := &builder{operations: map[string]*operation{}, names: map[string]string{}, schemas: newSchemas()}
+	b := &builder{declared: map[string][]*operation{}, walked: map[string][]*operation{}, names: map[string]string{}, schemas: newSchemas()}
 	var errs []error
 	for _, source := range sources {
 		errs = append(errs, source.addTo(b))
@@ -49,21 +51,47 @@ func Document(sources ...Source) (*openapi.Document, error) {
 }
 
 type builder struct {
-	operations map[string]*operation // by method and shape
-	names      map[string]string     // the route that has each tool's name
-	schemas    *schemas
+	// The operations of Tools and of Walks, by method and shape. Those of one
+	// shape differ by the patterns of their placeholders.
+	declared, walked map[string][]*operation
+
+	names   map[string]string // the route that has each tool's name
+	schemas *schemas
 }
 
-// add keeps op, unless a Tool has its route.
-func (b *builder) add(op *operation) error {
-	key := op.method + " " + op.pattern.shape
-	switch other := b.operations[key]; {
-	case other == nil || !other.declared:
-		b.operations[key] = op
-	case op.declared:
-		return errors.New("another Tool has this route")
+// add puts op among operations, and reports false if its route is there already.
+func add(operations map[string][]*operation, op *operation) bool {
+	key := op.method + " " + op.route.Shape
+	sameRoute := func(other *operation) bool {
+		return slices.EqualFunc(op.route.Placeholders, other.route.Placeholders, func(a, b pattern.Placeholder) bool { return a.Regexp == b.Regexp })
 	}
-	return nil
+	if slices.ContainsFunc(operations[key], sameRoute) {
+		return false
+	}
+	operations[key] = append(operations[key], op)
+	return true
+}
+
+// operations returns those of the Tools, and the walked ones that no Tool stands
+// for. A second tool for a Tool's route would lack its scopes.
+func (b *builder) operations() (all []*operation) {
+	covered := map[*operation]bool{}
+	for _, key := range slices.Sorted(maps.Keys(b.declared)) {
+		for _, op := range b.declared[key] {
+			all = append(all, op)
+			for _, twin := range pattern.Closest(op.route, b.walked[key], func(op *operation) pattern.Route { return op.route }) {
+				covered[twin] = true
+			}
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(b.walked)) {
+		for _, op := range b.walked[key] {
+			if !covered[op] {
+				all = append(all, op)
+			}
+		}
+	}
+	return all
 }
 
 // The types below are as much of OpenAPI 3.1 as is needed here.
@@ -86,9 +114,8 @@ type operation struct {
 	Body        *body                 `json:"requestBody,omitempty"`
 	Security    []map[string][]string `json:"security,omitempty"`
 
-	method   string
-	pattern  pattern
-	declared bool // by a Tool
+	method string
+	route  pattern.Route
 }
 
 type parameter struct {
@@ -115,23 +142,27 @@ func (b *builder) document() *document {
 	doc := &document{OpenAPI: "3.1.0", Info: map[string]string{"title": "Routes", "version": "1"}, Paths: map[string]map[string]*operation{}}
 	doc.Components.Schemas = b.schemas.named
 	doc.Components.SecuritySchemes = json.RawMessage(`{"` + oauthScheme + `":{"type":"oauth2","flows":{}}}`)
-	for _, op := range b.operations {
-		if doc.Paths[op.pattern.template] == nil {
-			doc.Paths[op.pattern.template] = map[string]*operation{}
+	for _, op := range b.operations() {
+		key, method := op.route.Template, strings.ToLower(op.method)
+		for n := 2; doc.Paths[key][method] != nil; n++ { // routes that differ only by a pattern
+			key = fmt.Sprint(op.route.Template, "#", n)
 		}
-		doc.Paths[op.pattern.template][strings.ToLower(op.method)] = op
+		if doc.Paths[key] == nil {
+			doc.Paths[key] = map[string]*operation{}
+		}
+		doc.Paths[key][method] = op
 	}
 	return doc
 }
 
-// parameter returns the parameter for b, whose values schema describes.
-func (b blank) parameter(schema *jsonschema.Schema) parameter {
+// pathParameter returns the parameter for p, whose values schema describes.
+func pathParameter(p pattern.Placeholder, schema *jsonschema.Schema) parameter {
 	switch {
 	case schema.Type != "string":
-	case b.spans:
+	case p.Spans:
 		schema.Pattern = "^.+$" // which is how openapi.Mount is told to allow slashes
-	case b.regexp != "" && !strings.Contains(b.regexp, "/"):
-		schema.Pattern = "^(?:" + b.regexp + ")$"
+	case p.Regexp != "" && !strings.Contains(p.Regexp, "/"):
+		schema.Pattern = "^(?:" + p.Regexp + ")$"
 	}
-	return parameter{Name: b.name, In: "path", Required: true, Schema: schema}
+	return parameter{Name: p.Name, In: "path", Required: true, Schema: schema}
 }

@@ -68,7 +68,10 @@ func (s *schemas) build(t reflect.Type) (*jsonschema.Schema, error) {
 		return &jsonschema.Schema{Type: "boolean"}, nil
 	case reflect.Pointer:
 		return s.of(t.Elem())
-	case reflect.Slice, reflect.Array:
+	case reflect.Array: // encoding/json drops further items, and fills missing ones with zeros
+		items, err := s.of(t.Elem())
+		return &jsonschema.Schema{Type: "array", Items: items, MinItems: new(t.Len()), MaxItems: new(t.Len())}, err
+	case reflect.Slice:
 		items, err := s.of(t.Elem())
 		return &jsonschema.Schema{Type: "array", Items: items}, err
 	case reflect.Map:

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/mcpmount/mcpmount/internal/pattern"
 )
 
 // A Tool describes a route by the struct In, whose tags say where each argument goes:
@@ -46,7 +48,7 @@ type Tool[In any] struct {
 }
 
 func (t Tool[In]) addTo(b *builder) error {
-	op := &operation{ID: t.Name, Description: t.Description, Tags: t.Tags, declared: true}
+	op := &operation{ID: t.Name, Description: t.Description, Tags: t.Tags}
 	if len(t.Scopes) > 0 {
 		op.Security = []map[string][]string{{oauthScheme: t.Scopes}}
 	}
@@ -58,7 +60,13 @@ func (t Tool[In]) addTo(b *builder) error {
 }
 
 func (b *builder) declare(op *operation, route string, in reflect.Type) (err error) {
-	if op.method, op.pattern, err = parseRoute(route); err != nil {
+	var path string
+	op.method, path, err = splitRoute(route)
+	if err != nil {
+		return err
+	}
+	op.route, err = pattern.ParseRoute(path)
+	if err != nil {
 		return err
 	}
 	if op.method == "" {
@@ -74,25 +82,27 @@ func (b *builder) declare(op *operation, route string, in reflect.Type) (err err
 	if err := b.addArguments(op, in, nil); err != nil {
 		return err
 	}
-	for _, blank := range op.pattern.blanks {
-		if !op.has("path", blank.name) {
-			return fmt.Errorf("%s has no field with the tag path:%q", in, blank.name)
+	for _, p := range op.route.Placeholders {
+		if !op.has("path", p.Name) {
+			return fmt.Errorf("%s has no field with the tag path:%q", in, p.Name)
 		}
 	}
-	return b.add(op)
+	if !add(b.declared, op) {
+		return errors.New("another Tool has this route")
+	}
+	return nil
 }
 
-// parseRoute takes "GET /pets", or a path alone.
-func parseRoute(route string) (method string, p pattern, err error) {
-	path := strings.TrimSpace(route)
+// splitRoute takes "GET /pets", or a path alone.
+func splitRoute(route string) (method, path string, _ error) {
+	path = strings.TrimSpace(route)
 	if i := strings.IndexAny(path, " \t"); i > 0 && path[0] != '/' {
 		method, path = strings.ToUpper(path[:i]), strings.TrimSpace(path[i:])
 		if !isUsual(method) && method != http.MethodHead && method != http.MethodOptions {
-			return "", p, fmt.Errorf("a tool cannot have the method %s", method)
+			return "", "", fmt.Errorf("a tool cannot have the method %s", method)
 		}
 	}
-	p, err = parsePattern(path)
-	return method, p, err
+	return method, path, nil
 }
 
 func isUsual(method string) bool {
@@ -152,12 +162,29 @@ func (b *builder) addArgument(op *operation, field reflect.StructField, place st
 		if slices.Contains(options, "comma") {
 			p.Explode = new(false)
 		}
+		if p.Explode != nil || place == "path" {
+			keepCommasOut(schema)
+		}
 		err = op.addParameter(p)
 	}
 	if err != nil {
 		return fmt.Errorf("field %s: %w", field.Name, err)
 	}
 	return nil
+}
+
+// keepCommasOut refuses a list that would not come apart as it was joined. A Go
+// handler decodes the text before it splits it, so escaping a comma does not help.
+func keepCommasOut(list *jsonschema.Schema) {
+	if list.Items == nil {
+		return
+	}
+	if list.MinItems == nil {
+		list.MinItems = new(1) // an empty text splits into one empty item
+	}
+	if list.Items.Type == "string" {
+		list.Items.Pattern = "^[^,]*$"
+	}
 }
 
 func (op *operation) addParameter(p parameter) error {
@@ -167,14 +194,16 @@ func (op *operation) addParameter(p parameter) error {
 	case op.has(p.In, p.Name):
 		return fmt.Errorf("another field is the %s parameter %q", p.In, p.Name)
 	case p.In == "path":
-		i := op.pattern.blank(p.Name)
+		i := op.route.Index(p.Name)
 		if p.Name == "*" {
-			i = op.pattern.blank(restName)
+			i = op.route.Index(pattern.RestName)
 		}
 		if i < 0 {
 			return fmt.Errorf("the route has no {%s}", p.Name)
 		}
-		p = op.pattern.blanks[i].parameter(p.Schema)
+		placeholder := &op.route.Placeholders[i]
+		placeholder.Narrow = placeholder.Narrow || p.Schema.Type != "string"
+		p = pathParameter(*placeholder, p.Schema)
 	}
 	op.Parameters = append(op.Parameters, p)
 	return nil

@@ -10,7 +10,8 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/mcpmount/mcpmount/internal/dispatch"
+	"github.com/mcpmount/mcpmount/internal/endpoint"
+	"github.com/mcpmount/mcpmount/internal/pattern"
 )
 
 // Walk makes tools of the routes of r that one of selectors matches, as they
@@ -30,63 +31,68 @@ type walk struct {
 }
 
 type selector struct {
-	method, shape string
-	below         bool
-	matched       bool
+	text, method string
+	path         func(route string) bool
+	matched      bool
 }
 
-func (s *selector) matches(method string, p pattern) bool {
-	if s.method != method && (s.method != "" || !isUsual(method)) {
-		return false
+func parseSelector(text string) (*selector, error) {
+	method, path, err := splitRoute(text)
+	if err == nil {
+		_, err = pattern.ParseRoute(path)
 	}
-	shape := strings.TrimSuffix(p.shape, "/")
-	return shape == s.shape || (s.below && strings.HasPrefix(shape, s.shape+"/"))
+	if err != nil {
+		return nil, fmt.Errorf("route: Walk: %q: %w", text, err)
+	}
+	return &selector{text: text, method: method, path: pattern.Path(path)}, nil
+}
+
+func (s *selector) matches(op *operation) bool {
+	return (s.method == op.method || (s.method == "" && isUsual(op.method))) && s.path(op.route.Template)
 }
 
 func (w walk) addTo(b *builder) error {
 	if w.router == nil || len(w.selectors) == 0 {
 		return errors.New(`route: Walk needs a router and selectors, such as "GET /orders/**"`)
 	}
-	selectors := make([]selector, len(w.selectors))
-	for i, text := range w.selectors {
-		text, below := strings.CutSuffix(strings.TrimSpace(text), "**")
-		method, p, err := parseRoute(text)
-		if err == nil && (p.spans() || (below && !strings.HasSuffix(text, "/"))) {
-			err = errors.New("end it in /** for all routes below a path; a route that ends in * needs a Tool")
-		}
+	var selectors []*selector
+	for _, text := range w.selectors {
+		s, err := parseSelector(text)
 		if err != nil {
-			return fmt.Errorf("route: Walk: %q: %w", w.selectors[i], err)
-		}
-		selectors[i] = selector{method: method, shape: strings.TrimSuffix(p.shape, "/"), below: below}
-	}
-	errs := []error{chi.Walk(w.router, func(method, path string, handler http.Handler, _ ...func(http.Handler) http.Handler) error {
-		p, err := parsePattern(path)
-		if _, isMCP := handler.(dispatch.Endpoint); err != nil || isMCP || p.spans() || strings.HasSuffix(path, "/mcp") {
 			return err
 		}
-		chosen := false
-		for i := range selectors {
-			if selectors[i].matches(method, p) {
-				chosen, selectors[i].matched = true, true
+		selectors = append(selectors, s)
+	}
+	errs := []error{chi.Walk(w.router, func(method, path string, handler http.Handler, _ ...func(http.Handler) http.Handler) error {
+		route, err := pattern.ParseRoute(path)
+		_, isMCP := handler.(endpoint.Handler)
+		if err != nil || isMCP || route.Spans() || strings.HasSuffix(path, "/mcp") {
+			return err
+		}
+		op := walked(method, route)
+		selected := false
+		for _, s := range selectors {
+			if s.matches(op) {
+				selected, s.matched = true, true
 			}
 		}
-		if !chosen {
-			return nil
+		if selected {
+			add(b.walked, op) // another Walk may have taken it
 		}
-		return b.add(walked(method, p))
+		return nil
 	})}
-	for i, s := range selectors {
+	for _, s := range selectors {
 		if !s.matched {
-			errs = append(errs, fmt.Errorf("route: Walk: %q matches no route of the router", w.selectors[i]))
+			errs = append(errs, fmt.Errorf("route: Walk: %q matches no route of the router; one that ends in * needs a Tool", s.text))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func walked(method string, p pattern) *operation {
-	op := &operation{method: method, pattern: p}
-	for _, b := range p.blanks {
-		op.Parameters = append(op.Parameters, b.parameter(&jsonschema.Schema{Type: "string"}))
+func walked(method string, route pattern.Route) *operation {
+	op := &operation{method: method, route: route}
+	for _, p := range route.Placeholders {
+		op.Parameters = append(op.Parameters, pathParameter(p, &jsonschema.Schema{Type: "string"}))
 	}
 	switch method {
 	case http.MethodGet: // on other methods, a free query could hold _method and reach another route

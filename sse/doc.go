@@ -13,7 +13,7 @@
 // broadcasts and shutdown.
 package sse
 
-import "github.com/mcpmount/mcpmount/internal/dispatch"
+import "github.com/mcpmount/mcpmount/internal/transport"
 
-// An Endpoint is a *mcpmount.Handler.
-type Endpoint = dispatch.Endpoint
+// An Endpoint is a *mcpmount.Handler. No other type can be one.
+type Endpoint interface{ transport.Endpoint }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpmount/mcpmount/internal/dispatch"
+	"github.com/mcpmount/mcpmount/internal/transport"
 )
 
 // acceptAfter is how long a message's request stays open for its call. Until
@@ -18,17 +19,17 @@ const acceptAfter = 50 * time.Millisecond
 // the stream's own URL. A relative one, such as "messages" for a sibling path or
 // "" for the same path, stays right behind any prefix or proxy.
 func Events(e Endpoint, messages string) http.Handler {
-	return dispatch.Guarded(e, func(d *dispatch.Dispatcher, w http.ResponseWriter, r *http.Request) {
+	return transport.Handler(e, func(s *transport.Server, w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet {
 			notAllowed(w, http.MethodGet, "open this stream with GET")
 			return
 		}
-		out := newStream(d, w, r)
+		out := newStream(s, w, r)
 		if out == nil {
 			return
 		}
 		first := &greeting{out: out}
-		pipe, err := d.OpenPipe(r, first)
+		pipe, err := s.OpenPipe(r, first)
 		if err != nil {
 			out.finish(dispatch.Failure(err))
 			return
@@ -42,7 +43,7 @@ func Events(e Endpoint, messages string) http.Handler {
 			separator = "&"
 		}
 		first.greet(messages + separator + query.Encode())
-		<-pipe.Done()
+		pipe.Wait(r.Context())
 	})
 }
 
@@ -74,12 +75,13 @@ func (g *greeting) Send(message []byte) error {
 // Messages returns the handler that clients of Events post to. Each message
 // runs under the context of its own request, on whichever replica it reaches.
 func Messages(e Endpoint) http.Handler {
-	return dispatch.Guarded(e, func(d *dispatch.Dispatcher, w http.ResponseWriter, r *http.Request) {
+	return transport.Handler(e, func(s *transport.Server, w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodPost {
 			notAllowed(w, http.MethodPost, "send messages with POST")
 			return
 		}
-		body, err := readBody(r, d.MaxBodyBytes)
+		in, body, err := receive(s, w, r)
+		defer in.Account.Close()
 		if err != nil {
 			dispatch.Refuse(w, err)
 			return
@@ -87,29 +89,50 @@ func Messages(e Endpoint) http.Handler {
 		// Some clients send nothing more, not even an answer, until a message is
 		// accepted. So a slow call is accepted early, and goes on in this goroutine,
 		// where its request's context is valid. The connection is busy meanwhile.
-		var answered sync.Once
-		accept := func() {
-			if !canFlush(w) {
-				return
-			}
-			answered.Do(func() {
-				if r.ProtoMajor == 1 {
-					w.Header().Set("Connection", "close")
-				}
-				w.Header().Set("Content-Length", "0")
-				w.WriteHeader(http.StatusAccepted)
-				_ = http.NewResponseController(w).Flush() // the call goes on regardless
-			})
-		}
-		defer time.AfterFunc(acceptAfter, accept).Stop()
-		token := r.URL.Query().Get(dispatch.PipeParam)
-		reply, told := d.Post(r, token, body, accept), false
-		answered.Do(func() {
-			reply.Write(w)
-			told = true
-		})
-		if !told && len(reply.Body) > 0 {
-			d.Tell(r, token, reply.Body)
-		}
+		response := &onceResponse{w: w, r: r}
+		defer time.AfterFunc(acceptAfter, func() { response.respond(dispatch.Reply{Status: http.StatusAccepted}) }).Stop()
+		defer response.close()
+		s.Post(in, r.URL.Query().Get(dispatch.PipeParam), body, response.respond)
 	})
+}
+
+// A onceResponse answers a message's request with the first reply that it is given.
+type onceResponse struct {
+	w http.ResponseWriter
+	r *http.Request
+
+	mu       sync.Mutex
+	answered bool
+}
+
+func (o *onceResponse) respond(reply dispatch.Reply) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch {
+	case o.answered:
+		return false
+	case reply.Status != http.StatusAccepted:
+		reply.Write(o.w)
+	case !canFlush(o.w):
+		return false
+	default:
+		if o.r.ProtoMajor == 1 {
+			o.w.Header().Set("Connection", "close")
+		}
+		o.w.Header().Set("Content-Length", "0")
+		o.w.WriteHeader(http.StatusAccepted)
+		_ = http.NewResponseController(o.w).Flush() // the call goes on regardless
+	}
+	o.answered = true
+	return true
+}
+
+// close ends the response. Nothing touches the ResponseWriter afterwards.
+func (o *onceResponse) close() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.answered {
+		o.w.WriteHeader(http.StatusAccepted)
+	}
+	o.answered = true
 }

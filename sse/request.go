@@ -1,62 +1,30 @@
 package sse
 
 import (
-	"errors"
-	"io"
 	"mime"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/mcpmount/mcpmount/internal/dispatch"
+	"github.com/mcpmount/mcpmount/internal/transport"
 )
 
 const (
 	typeJSON   = "application/json"
 	typeEvents = "text/event-stream"
-
-	// trustedLength is how much memory a Content-Length gets before its bytes arrive.
-	trustedLength = 256 << 10
 )
 
-// readBody returns the JSON body of r, in memory that handlers may keep.
-func readBody(r *http.Request, limit int64) ([]byte, error) {
+// receive reads the JSON body of r. The transport closes the Input's Account, also after an error.
+func receive(s *transport.Server, w http.ResponseWriter, r *http.Request) (dispatch.Input, []byte, error) {
+	caller := s.Identify(r)
+	in := dispatch.Input{HTTP: r, Caller: caller, Account: s.NewAccount(caller)}
 	if declared := r.Header.Get("Content-Type"); declared != typeJSON {
 		if mediaType, _, _ := mime.ParseMediaType(declared); mediaType != typeJSON {
-			return nil, dispatch.Refusal(http.StatusUnsupportedMediaType, "Content-Type must be %s", typeJSON)
+			return in, nil, dispatch.Refusal(http.StatusUnsupportedMediaType, "Content-Type must be %s", typeJSON)
 		}
 	}
-	if r.ContentLength > limit {
-		return nil, tooLarge(limit)
-	}
-	if r.Body == nil {
-		return nil, nil
-	}
-	size := int(r.ContentLength) + 1 // one more, to meet the end without growing
-	body := make([]byte, 0, min(max(size, 128), trustedLength))
-	for {
-		n, err := r.Body.Read(body[len(body):cap(body)])
-		switch body = body[:len(body)+n]; {
-		case int64(len(body)) > limit:
-			return nil, tooLarge(limit)
-		case errors.Is(err, io.EOF):
-			return body, nil
-		case err != nil:
-			if capped, ok := errors.AsType[*http.MaxBytesError](err); ok {
-				return nil, dispatch.Refusal(http.StatusRequestEntityTooLarge, "the body is larger than the %d bytes that the app allows", capped.Limit)
-			}
-			return nil, dispatch.Refusal(http.StatusBadRequest, "the body could not be read")
-		case len(body) < cap(body):
-		case size > len(body):
-			body = slices.Grow(body, size-len(body))
-		default:
-			body = slices.Grow(body, len(body))
-		}
-	}
-}
-
-func tooLarge(limit int64) error {
-	return dispatch.Refusal(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes, the limit of mcpmount.Options.MaxBodyBytes", limit)
+	body, err := s.ReadBody(w, r, in.Account)
+	return in, body, err
 }
 
 // accepts reports which of the two kinds of reply the client takes.

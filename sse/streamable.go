@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"github.com/mcpmount/mcpmount/internal/dispatch"
+	"github.com/mcpmount/mcpmount/internal/transport"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 // maxPooled is the largest reply buffer that is kept for another request.
@@ -14,15 +16,16 @@ const maxPooled = 4 << 20
 // and every later revision.
 func Streamable(e Endpoint) http.Handler {
 	buffers := &sync.Pool{New: func() any { return new([]byte) }}
-	return dispatch.Guarded(e, func(d *dispatch.Dispatcher, w http.ResponseWriter, r *http.Request) {
+	return transport.Handler(e, func(s *transport.Server, w http.ResponseWriter, r *http.Request) {
 		var session string
-		if values := r.Header[dispatch.HeaderSession]; len(values) > 0 {
+		if values := r.Header[wire.HeaderSession]; len(values) > 0 {
 			session = values[0]
 		}
 		switch {
 		case r.Method == http.MethodPost:
 			buffer, _ := buffers.Get().(*[]byte)
-			if body := post(d, w, r, session, (*buffer)[:0]); cap(body) <= maxPooled && cap(body) > cap(*buffer) {
+			body := post(s, w, r, session, (*buffer)[:0])
+			if cap(body) <= maxPooled && cap(body) > cap(*buffer) {
 				*buffer = body
 			}
 			buffers.Put(buffer)
@@ -31,9 +34,9 @@ func Streamable(e Endpoint) http.Handler {
 		case session == "":
 			notAllowed(w, "POST", "this is an MCP endpoint; without an Mcp-Session-Id it takes only POST (for 2024-11-05 clients, set mcpmount.Options.LegacySSE)")
 		case r.Method == http.MethodGet:
-			stream(d, w, r, session)
+			stream(s, w, r, session)
 		default:
-			if err := d.End(r.Context(), session); err != nil {
+			if err := s.End(r.Context(), s.Identify(r), session); err != nil {
 				dispatch.Refuse(w, err)
 				return
 			}
@@ -43,8 +46,9 @@ func Streamable(e Endpoint) http.Handler {
 }
 
 // post serves one message, and returns buffer as it has grown.
-func post(d *dispatch.Dispatcher, w http.ResponseWriter, r *http.Request, session string, buffer []byte) []byte {
-	body, err := readBody(r, d.MaxBodyBytes)
+func post(s *transport.Server, w http.ResponseWriter, r *http.Request, session string, buffer []byte) []byte {
+	in, body, err := receive(s, w, r)
+	defer in.Account.Close()
 	if json, events := accepts(r); err == nil && (!json || !events) {
 		err = dispatch.Refusal(http.StatusBadRequest, "Accept must list both %s and %s", typeJSON, typeEvents)
 	}
@@ -52,41 +56,42 @@ func post(d *dispatch.Dispatcher, w http.ResponseWriter, r *http.Request, sessio
 		dispatch.Refuse(w, err)
 		return buffer
 	}
-	out := newWriter(d, w, r)
+	out := newWriter(s, w, r)
 	reply := dispatch.Reply{Status: http.StatusInternalServerError}
 	defer func() { out.finish(reply) }() // also if a handler ends its goroutine
-	reply = d.Handle(r.Context(), dispatch.Input{HTTP: r, Mirrored: true, Session: session, Out: out}, body, buffer)
+	in.Streamable, in.Session, in.Out = true, session, out
+	reply = s.Handle(r.Context(), in, body, buffer)
 	return reply.Body
 }
 
 // stream serves the GET stream of a client before 2026-07-28.
-func stream(d *dispatch.Dispatcher, w http.ResponseWriter, r *http.Request, session string) {
-	out := newStream(d, w, r)
+func stream(s *transport.Server, w http.ResponseWriter, r *http.Request, session string) {
+	out := newStream(s, w, r)
 	if out == nil {
 		return
 	}
-	s, err := d.Open(r.Context(), dispatch.Input{HTTP: r, Session: session, Out: out})
+	opened, err := s.Open(r.Context(), dispatch.Input{HTTP: r, Caller: s.Identify(r), Session: session, Out: out})
 	if err != nil {
 		out.finish(dispatch.Failure(err))
 		return
 	}
 	defer out.finish(dispatch.Reply{Status: http.StatusOK})
-	defer s.Close()
-	out.KeepAlive() // clients wait for the headers
-	<-s.Done()
+	defer opened.Close()
+	out.Tick() // clients wait for the headers
+	<-opened.Done()
 }
 
 // newStream is newWriter for a response that can only be a stream. If it cannot
 // be one, newStream refuses the request and returns nil.
-func newStream(d *dispatch.Dispatcher, w http.ResponseWriter, r *http.Request) *writer {
+func newStream(s *transport.Server, w http.ResponseWriter, r *http.Request) *writer {
 	if _, events := accepts(r); !events {
 		dispatch.Refuse(w, dispatch.Refusal(http.StatusBadRequest, "Accept must list %s", typeEvents))
 		return nil
 	}
 	if !canFlush(w) {
-		d.WarnNoStream()
+		s.WarnNoStream()
 		notAllowed(w, "POST", dispatch.ErrNoStream.Error()) // clients take 405 for "no stream", and go on
 		return nil
 	}
-	return newWriter(d, w, r)
+	return newWriter(s, w, r)
 }

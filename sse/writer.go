@@ -8,23 +8,21 @@ import (
 	"time"
 
 	"github.com/mcpmount/mcpmount/internal/dispatch"
+	"github.com/mcpmount/mcpmount/internal/transport"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
-const (
-	// lastWords is how long a client has to read what is left of a stream that has ended.
-	lastWords = time.Second
-	// stride is how much a client must read within one write timeout.
-	stride = 1 << 20
-)
+// closeWait is how long a client has to read what is left of a stream that has ended.
+const closeWait = time.Second
 
 var errFinished = errors.New("the response has ended")
 
 // A writer is one response. It is plain JSON unless something must be said
 // before the reply, which turns it into an event stream.
 type writer struct {
-	d       *dispatch.Dispatcher
-	pulse   dispatch.Pulse
-	hurried atomic.Bool
+	s         *transport.Server
+	keepAlive transport.Member
+	hurried   atomic.Bool
 
 	mu        sync.Mutex
 	w         http.ResponseWriter
@@ -35,14 +33,14 @@ type writer struct {
 }
 
 // newWriter takes over w until finish.
-func newWriter(d *dispatch.Dispatcher, w http.ResponseWriter, r *http.Request) *writer {
-	out := &writer{d: d, w: w}
+func newWriter(s *transport.Server, w http.ResponseWriter, r *http.Request) *writer {
+	out := &writer{s: s, w: w}
 	if server, ok := r.Context().Value(http.ServerContextKey).(*http.Server); ok && server.WriteTimeout > 0 {
 		out.timed = true
 		out.setDeadline(time.Time{}) // it counts from the request's start, and a call may be slow
 	}
-	out.pulse.Beat = out
-	d.Pacer.Add(&out.pulse)
+	out.keepAlive.Target = out
+	s.KeepAlives.Add(&out.keepAlive)
 	return out
 }
 
@@ -66,9 +64,9 @@ func (out *writer) setDeadline(t time.Time) {
 
 // allowTime gives the client its time for the next write.
 func (out *writer) allowTime() {
-	limit := out.d.WriteTimeout
+	limit := out.s.WriteTimeout
 	if out.hurried.Load() {
-		limit = min(limit, lastWords)
+		limit = min(limit, closeWait)
 	}
 	out.setDeadline(time.Now().Add(limit))
 }
@@ -89,8 +87,8 @@ func (out *writer) Announce(session string) {
 // Send implements dispatch.Outlet.
 func (out *writer) Send(message []byte) error { return out.event("message", message) }
 
-// KeepAlive keeps proxies from closing a quiet response, and finds dead clients.
-func (out *writer) KeepAlive() { _ = out.event("", nil) } // the error sticks
+// Tick sends a keep-alive, which keeps proxies from closing a quiet response and finds dead clients.
+func (out *writer) Tick() { _ = out.event("", nil) } // the error sticks
 
 // event writes an event, or a comment if there is no data.
 func (out *writer) event(name string, data []byte) error {
@@ -101,7 +99,7 @@ func (out *writer) event(name string, data []byte) error {
 	}
 	if !out.streaming && !canFlush(out.w) {
 		if data != nil {
-			out.d.WarnNoStream()
+			out.s.WarnNoStream()
 		}
 		return dispatch.ErrNoStream
 	}
@@ -121,7 +119,7 @@ func (out *writer) write(name string, data []byte) {
 		header.Set("Cache-Control", "no-cache, no-transform")
 		header.Set("X-Accel-Buffering", "no")
 		if out.session != "" {
-			header.Set(dispatch.HeaderSession, out.session)
+			header.Set(wire.HeaderSession, out.session)
 		}
 	}
 	out.allowTime()
@@ -137,7 +135,7 @@ func (out *writer) write(name string, data []byte) {
 // put writes b, and gives a slow but steady reader more time for each stride.
 func (out *writer) put(b []byte) {
 	for len(b) > 0 && out.err == nil {
-		n := min(len(b), stride)
+		n := min(len(b), transport.Stride)
 		_, out.err = out.w.Write(b[:n]) //nolint:gosec // JSON or events, and declared so
 		if b = b[n:]; len(b) > 0 {
 			out.allowTime()
@@ -147,8 +145,8 @@ func (out *writer) put(b []byte) {
 
 // finish writes the reply. Nothing touches the ResponseWriter after it returns.
 func (out *writer) finish(reply dispatch.Reply) {
-	out.d.Pacer.Remove(&out.pulse)
-	defer out.d.Sending(reply)()
+	out.s.KeepAlives.Remove(&out.keepAlive)
+	defer out.s.Sending(reply)()
 	out.mu.Lock()
 	defer out.mu.Unlock()
 	switch body := reply.Body; {

@@ -5,8 +5,10 @@ package redis
 import (
 	"cmp"
 	"context"
-	"errors"
+	"crypto/rand"
 	"fmt"
+	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -16,103 +18,106 @@ import (
 
 // Options configures a Cluster. Nil, and the zero value of each field, is the default.
 type Options struct {
-	// Prefix begins every key and the channel's name. Endpoints that share a
-	// Redis server and are not replicas of each other need different ones, even
-	// in different databases. The default is "mcpmount:".
+	// Prefix begins every key. Endpoints that share a Redis database and are not
+	// replicas of each other need different ones. The default is "mcpmount:".
 	Prefix string
 
 	// Timeout bounds each operation, whatever the client's own settings. The
 	// default is 2 seconds.
 	Timeout time.Duration
+
+	// Logger is told when this replica stops hearing the others, and why. The
+	// default is slog.Default().
+	Logger *slog.Logger
 }
 
-// New returns a Cluster on client, which stays the caller's to close. Every key
-// expires, and Redis needs no persistence.
+// New returns a Cluster on client, which stays the caller's to close. It may be
+// a client of one server, of Sentinel or of Cluster, or a Ring. Every key expires,
+// and Redis needs no persistence. It needs Redis 6.2 or newer, and a user who may
+// run scripts and INFO.
 func New(client redis.UniversalClient, opts *Options) cluster.Cluster {
 	if opts == nil {
 		opts = &Options{}
 	}
-	return &store{client: client, prefix: cmp.Or(opts.Prefix, "mcpmount:"), timeout: cmp.Or(max(opts.Timeout, 0), 2*time.Second)}
+	return &store{
+		client:  client,
+		prefix:  cmp.Or(opts.Prefix, "mcpmount:") + "v2:",
+		timeout: cmp.Or(max(opts.Timeout, 0), 2*time.Second),
+		logger:  cmp.Or(opts.Logger, slog.Default()),
+	}
 }
 
 type store struct {
 	client  redis.UniversalClient
 	prefix  string
 	timeout time.Duration
+	logger  *slog.Logger
 }
 
-// do runs one command within the timeout. go-redis heeds a context while it
-// dials or waits for a connection, but by default not while it reads; that
-// goroutine then ends with the client's ReadTimeout.
-func do[T any](ctx context.Context, s *store, command func(context.Context) (T, error)) (T, error) {
+// key returns the Redis key for name. The braces keep keys that begin with it on
+// one node, so that a script can use them together.
+func (s *store) key(name string) string { return s.prefix + "{" + name + "}" }
+
+// run runs a script within the timeout. go-redis heeds a context while it dials
+// or waits for a connection, but by default not while it reads; that goroutine
+// then ends with the client's ReadTimeout.
+func (s *store) run(ctx context.Context, script *redis.Script, keys []string, args ...any) (*redis.Cmd, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	type outcome struct {
-		value T
-		err   error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		value, err := command(ctx)
-		done <- outcome{value, err}
-	}()
-	var o outcome
+	done := make(chan *redis.Cmd, 1)
+	go func() { done <- script.Run(ctx, s.client, keys, args...) }()
 	select {
-	case o = <-done:
+	case reply := <-done:
+		switch err := reply.Err(); {
+		case err == nil:
+			return reply, nil
+		case strings.Contains(err.Error(), "OOM command not allowed"):
+			return nil, fmt.Errorf("%w: %w", cluster.ErrFull, err)
+		default:
+			return nil, fmt.Errorf("redis: %w", err)
+		}
 	case <-ctx.Done():
-		o.err = ctx.Err()
+		return nil, fmt.Errorf("redis: %w", ctx.Err())
 	}
-	switch {
-	case o.err == nil || errors.Is(o.err, redis.Nil):
-		return o.value, nil
-	case redis.IsOOMError(o.err):
-		return o.value, fmt.Errorf("%w: %w", cluster.ErrFull, o.err)
+}
+
+// runOnce runs a script made by once, on key, and returns its number.
+func (s *store) runOnce(ctx context.Context, script *redis.Script, keys []string, args ...any) (int64, error) {
+	receipt := keys[0] + ":" + rand.Text()
+	life := 2 * s.timeout // go-redis repeats nothing once the timeout has passed
+	reply, err := s.run(ctx, script, append(keys, receipt), append(args, life.Milliseconds()+1)...)
+	if err != nil {
+		return 0, err
 	}
-	return o.value, fmt.Errorf("redis: %w", o.err)
+	return reply.Int64()
 }
 
 func (s *store) Get(ctx context.Context, key string) ([]byte, error) {
-	value, err := do(ctx, s, func(ctx context.Context) ([]byte, error) { return s.client.Get(ctx, s.prefix+key).Bytes() })
-	if len(value) == 0 {
+	reply, err := s.run(ctx, getScript, []string{s.key(key)})
+	if err != nil {
 		return nil, err
 	}
-	return value, err
+	value, err := reply.Text()
+	if value == "" {
+		return nil, err
+	}
+	return []byte(value), err
 }
-
-var swap = redis.NewScript(`
-if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end
-if ARGV[2] == '' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3]) end
-return 1`)
 
 func (s *store) Swap(ctx context.Context, key string, old, value []byte, ttl time.Duration) (bool, error) {
-	return do(ctx, s, func(ctx context.Context) (bool, error) {
-		return swap.Run(ctx, s.client, []string{s.prefix + key}, string(old), string(value), max(1, ttl.Milliseconds())).Bool()
-	})
+	refused, err := s.runOnce(ctx, swapScript, []string{s.key(key)}, string(old), string(value), max(1, ttl.Milliseconds()))
+	return refused == 0 && err == nil, err
 }
 
-// take keeps the time at which the bucket is full again, in microseconds by
-// the server's clock, so the replicas' clocks do not matter.
-var take = redis.NewScript(`
-local time = redis.call('TIME')
-local now = time[1] * 1000000 + time[2]
-local debt = math.max((tonumber(redis.call('GET', KEYS[1])) or 0) - now, 0) + ARGV[1]
-local wait = debt - ARGV[1] * ARGV[2]
-if wait > 0 then return wait end
-redis.call('SET', KEYS[1], string.format('%.0f', now + debt), 'PX', string.format('%.0f', math.ceil(debt / 1000)))
-return 0`)
-
 func (s *store) Take(ctx context.Context, key string, interval time.Duration, burst int) (time.Duration, error) {
-	wait, err := do(ctx, s, func(ctx context.Context) (int64, error) {
-		return take.Run(ctx, s.client, []string{s.prefix + key}, max(1, interval.Microseconds()), burst).Int64()
-	})
+	wait, err := s.runOnce(ctx, takeScript, []string{s.key(key)}, max(1, interval.Microseconds()), burst)
 	return time.Duration(wait) * time.Microsecond, err
 }
 
 func (s *store) Publish(ctx context.Context, message []byte) error {
-	_, err := do(ctx, s, func(ctx context.Context) (int64, error) {
-		return s.client.Publish(ctx, s.channel(), string(message)).Result()
-	})
+	_, err := s.runOnce(ctx, publishScript, s.eventKeys(), string(message))
 	return err
 }
 
-func (s *store) channel() string { return s.prefix + "v1/events" }
+// eventKeys returns the keys of the stream of messages, and of their count.
+func (s *store) eventKeys() []string { return []string{s.key("events"), s.key("events") + ":count"} }

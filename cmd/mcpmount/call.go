@@ -93,7 +93,7 @@ func readArguments(rest []string, in io.Reader) (text json.RawMessage, err error
 
 func callOnce(ctx context.Context, h *mcpmount.Handler, params *mcp.CallToolParams) (*mcp.CallToolResult, error) {
 	ours, theirs := mcp.NewInMemoryTransports()
-	go h.Run(ctx, ours) //nolint:errcheck // the client sees any failure, and closing it ends this
+	go h.Run(asLocalUser(ctx), ours) //nolint:errcheck // the client sees any failure, and closing it ends this
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "mcpmount", Version: version()}, nil).Connect(ctx, theirs, nil)
 	if err != nil {
 		return nil, err

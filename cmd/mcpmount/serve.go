@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/cluster/redis"
+	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/middleware"
 	"github.com/mcpmount/mcpmount/openapi"
 )
@@ -53,7 +53,7 @@ func (f *serveFlags) register(c command) {
 	c.BoolVar(&f.handler.WebSocket, "websocket", false, "also serve WebSocket clients")
 	c.BoolVar(&f.handler.LegacySSE, "legacy-sse", false, "also serve the 2024 HTTP+SSE transport")
 	c.BoolVar(&f.handler.DisablePage, "no-page", false, "show browsers no page")
-	c.StringVar(&f.redisURL, "redis", "", "share state with other replicas through this Redis `URL`; ${NAME} is expanded")
+	c.StringVar(&f.redisURL, "redis", "", "share state with other replicas through the Redis server, Sentinel or Cluster at this `URL`; ${NAME} is expanded")
 	c.StringVar(&f.redisPrefix, "redis-prefix", "", "the `PREFIX` of this endpoint's keys in Redis (default mcpmount:)")
 	c.BoolVar(&f.search, "search", false, "list three small tools that search and call the others")
 	c.list(&f.pinned, "search-pin", "a `TOOL` that stays listed with --search")
@@ -83,12 +83,12 @@ func serve(ctx context.Context, args []string, c console) error {
 		return err
 	}
 	if f.redisURL != "" {
-		client, err := f.connectRedis()
+		client, err := connectRedis(ctx, f.redisURL)
 		if err != nil {
 			return err
 		}
 		defer client.Close()
-		f.handler.Cluster = redis.New(client, &redis.Options{Prefix: f.redisPrefix})
+		f.handler.Cluster = redis.New(client, &redis.Options{Prefix: f.redisPrefix, Logger: logger})
 		if _, err := f.handler.Cluster.Get(ctx, "probe"); err != nil {
 			logger.Warn("what replicas share gets 503 until Redis answers", "error", err)
 		}
@@ -128,18 +128,6 @@ func (f *serveFlags) checkPinned() error {
 	return nil
 }
 
-func (f *serveFlags) connectRedis() (*goredis.Client, error) {
-	address, err := expand(f.redisURL)
-	if err != nil {
-		return nil, fmt.Errorf("--redis: %w", err)
-	}
-	config, err := goredis.ParseURL(address)
-	if err != nil { // whose text may hold the password
-		return nil, misuse("--redis takes a URL such as redis://127.0.0.1:6379/0")
-	}
-	return goredis.NewClient(config), nil
-}
-
 // newHandler adds the middleware and makes the endpoint. The library panics on
 // options that cannot be right; here they are the user's mistakes.
 func (f *serveFlags) newHandler(srv *mcp.Server) (h *mcpmount.Handler, err error) {
@@ -177,6 +165,11 @@ func listFromEnv(name string) (items []string) {
 	return items
 }
 
+// asLocalUser returns the context for a connection of the person who runs the command.
+func asLocalUser(ctx context.Context) context.Context {
+	return context.WithValue(ctx, inflight.CallerKey{}, inflight.Local())
+}
+
 type nopCloser struct{ io.Writer }
 
 func (nopCloser) Close() error { return nil }
@@ -187,7 +180,7 @@ func (f *serveFlags) serveStdio(ctx context.Context, srv *mcp.Server, c console)
 		return err
 	}
 	return untilSignal(ctx, func(alive context.Context) error {
-		return h.Run(alive, &mcp.IOTransport{Reader: io.NopCloser(c.in), Writer: nopCloser{c.out}})
+		return h.Run(asLocalUser(alive), &mcp.IOTransport{Reader: io.NopCloser(c.in), Writer: nopCloser{c.out}})
 	}, h.Shutdown)
 }
 
@@ -202,6 +195,9 @@ func (f *serveFlags) serveHTTP(ctx context.Context, srv *mcp.Server, c console) 
 	}
 	if !address.IP.IsLoopback() && guard == nil && !f.noAuth {
 		return misuse("%s is beyond loopback, where anyone could call these tools; give --issuer and --resource, set MCPMOUNT_API_KEYS, or say --no-auth", f.listen)
+	}
+	if address.IP.IsLoopback() && guard == nil && f.handler.AllowedHosts == nil {
+		f.handler.Caller = func(*http.Request) string { return inflight.LocalUser }
 	}
 	if public, err := url.Parse(f.resource); err == nil && public.Host != "" && (address.IP.IsLoopback() || f.handler.AllowedHosts != nil) {
 		f.handler.AllowedHosts = append(f.handler.AllowedHosts, public.Host)

@@ -5,24 +5,38 @@ import (
 	"fmt"
 	"hash/maphash"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
-// maxCancelledID is the longest request id that is looked for on other replicas.
-const maxCancelledID = 1 << 10
+const (
+	// maxCancelledID is the longest request id that is looked for on other replicas.
+	maxCancelledID = 1 << 10
+
+	// How long a call goes on once nobody can get its result: without progress, and at most.
+	abandonedIdle  = 30 * time.Second
+	abandonedLimit = 10 * time.Minute
+
+	// pipedLimit is how long a call of the 2024 transport may take. Its stream's
+	// end cancels it, unless that stream's replica has died.
+	pipedLimit = time.Hour
+)
 
 var (
 	// errCancelled is the cause when the client cancelled a call, which then gets no response.
 	errCancelled = fmt.Errorf("the client cancelled the request: %w", context.Canceled)
 
+	errAbandoned = fmt.Errorf("the client has left: %w", context.Canceled)
+
 	errIDInUse = malformed(jsonrpc.CodeInvalidRequest, "a request with this id is still running")
 )
 
-// tracked holds the running calls of older clients' sessions, which no
-// disconnect cancels. It is split by session, so that they seldom share a lock.
+// tracked holds the running calls of older clients' sessions, to be cancelled by
+// their id. It is split by session, so that they seldom share a lock.
 type tracked [16]trackedPart
 
 type trackedPart struct {
@@ -41,31 +55,68 @@ func (d *Dispatcher) trackedIn(key string) *trackedPart {
 
 // track returns the context for a call in a session. Before 2026-07-28 a
 // disconnect is no cancellation, so it keeps only the values and the deadline
-// of ctx; a notification cancels it instead.
-func (d *Dispatcher) track(ctx context.Context, call trackedCall) (context.Context, func(), error) {
-	part := d.trackedIn(call.key)
+// of outer, and a notification cancels it instead.
+func (x *exchange) track(outer context.Context) (_ context.Context, done func(), _ error) {
+	call := trackedCall{x.session.key, x.id}
+	part := x.d.trackedIn(call.key)
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(outer))
+	if !part.add(call, cancel) {
+		cancel(nil)
+		return nil, nil, errIDInUse
+	}
+	running := ctx
+	unwatch := context.AfterFunc(outer, func() { x.endAbandoned(running, cancel) })
+	stopTimer := func() {}
+	if deadline, timed := outer.Deadline(); timed {
+		ctx, stopTimer = context.WithDeadline(ctx, deadline)
+	}
+	return ctx, func() {
+		part.remove(call)
+		unwatch()
+		stopTimer()
+		cancel(nil)
+	}, nil
+}
+
+// endAbandoned cancels a call whose HTTP request has ended, after a while. Streams
+// cannot be resumed, so its result would go nowhere.
+func (x *exchange) endAbandoned(running context.Context, cancel context.CancelCauseFunc) {
+	left := time.Now()
+	for {
+		due := left.Add(pipedLimit)
+		if x.in.Streamable {
+			due = x.LastProgress(left).Add(abandonedIdle)
+		}
+		if time.Now().After(due) || (x.in.Streamable && time.Since(left) > abandonedLimit) {
+			cancel(errAbandoned)
+			return
+		}
+		select {
+		case <-running.Done():
+			return
+		case <-time.After(time.Until(due) + time.Millisecond):
+		}
+	}
+}
+
+// add reports false if a call with the same id is running.
+func (part *trackedPart) add(call trackedCall, cancel context.CancelCauseFunc) bool {
 	part.mu.Lock()
 	defer part.mu.Unlock()
 	if part.calls[call] != nil {
-		return nil, nil, errIDInUse
-	}
-	deadline, timed := ctx.Deadline()
-	ctx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	stop := func() {}
-	if timed {
-		ctx, stop = context.WithDeadline(ctx, deadline)
+		return false
 	}
 	if part.calls == nil {
 		part.calls = map[trackedCall]context.CancelCauseFunc{}
 	}
 	part.calls[call] = cancel
-	return ctx, func() {
-		part.mu.Lock()
-		delete(part.calls, call)
-		part.mu.Unlock()
-		stop()
-		cancel(nil)
-	}, nil
+	return true
+}
+
+func (part *trackedPart) remove(call trackedCall) {
+	part.mu.Lock()
+	defer part.mu.Unlock()
+	delete(part.calls, call)
 }
 
 // cancelAll cancels the calls of one session, or of all if key is "".
@@ -81,8 +132,12 @@ func (part *trackedPart) cancelAll(key string) {
 
 // cancelCall acts on a notification of cancellation, wherever the call runs.
 func (x *exchange) cancelCall() error {
-	id := rawjson.Member(x.msg.params, "requestId")
-	if _, valid := makeID(id); !valid || x.in.Tied || sessionToken(x.in.Session) == "" || x.d.cancelHere(x.owner(), id) || len(id) > maxCancelledID {
+	id := rawjson.Member(x.msg.Params, "requestId")
+	_, valid := wire.ParseID(id)
+	if !valid || x.in.duplex || sessionToken(x.in.Session) == "" {
+		return nil
+	}
+	if x.d.cancelHere(x.owner(), id) || len(id) > maxCancelledID {
 		return nil
 	}
 	return x.d.publish(x, event{Kind: eventCancel, Session: x.owner(), Data: id})
@@ -90,7 +145,7 @@ func (x *exchange) cancelCall() error {
 
 // cancelHere cancels a session's call, and reports whether it runs on this replica.
 func (d *Dispatcher) cancelHere(key string, rawID []byte) bool {
-	id, _ := makeID(rawID)
+	id, _ := wire.ParseID(rawID)
 	part := d.trackedIn(key)
 	part.mu.Lock()
 	defer part.mu.Unlock()

@@ -10,8 +10,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/mirror"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 const (
@@ -35,24 +35,24 @@ type toolIndex struct {
 }
 
 type toolFacts struct {
-	tool     *mcp.Tool
-	mirrored func() mirror.Params
-	encoded  atomic.Pointer[encodedTool]
+	tool         *mcp.Tool
+	paramHeaders func() wire.ParamHeaders
+	encoded      atomic.Pointer[encodedTool]
 }
 
-// mirrored returns the mirrored arguments of the named tool, and whether they were just read
+// paramHeaders returns those of the named tool, and whether they were just read
 // from the server, as fresh demands.
-func (c *catalog) mirrored(x *exchange, name string, fresh bool) (mirror.Params, bool) {
+func (c *catalog) paramHeaders(x *exchange, name string, fresh bool) (wire.ParamHeaders, bool) {
 	index := c.current.Load()
 	if !fresh && index != nil && time.Since(index.made) < indexLife {
 		if facts := index.byName[name]; facts != nil {
-			return facts.mirrored(), false
+			return facts.paramHeaders(), false
 		} else if slices.Contains(index.unknown, name) {
 			return nil, false
 		}
 	}
 	if facts := c.reindex(x, name).byName[name]; facts != nil {
-		return facts.mirrored(), true
+		return facts.paramHeaders(), true
 	}
 	return nil, true
 }
@@ -69,13 +69,13 @@ func (c *catalog) reindex(x *exchange, called string) *toolIndex {
 	}
 	index := *old
 	index.made = time.Now()
-	tools := x.d.sdk.Tools(x.Context)
+	tools := x.d.pipeline.Tools(x.Context)
 	if !slices.EqualFunc(tools, old.tools, func(t *mcp.Tool, f *toolFacts) bool { return t == f.tool }) {
 		index = toolIndex{made: index.made, byName: make(map[string]*toolFacts, len(tools))}
 		for _, tool := range tools {
 			facts := old.byName[tool.Name]
 			if facts == nil || facts.tool != tool {
-				facts = &toolFacts{tool: tool, mirrored: sync.OnceValue(func() mirror.Params { return findMirrored(tool) })}
+				facts = &toolFacts{tool: tool, paramHeaders: sync.OnceValue(func() wire.ParamHeaders { return findParamHeaders(tool) })}
 			}
 			index.tools, index.byName[tool.Name] = append(index.tools, facts), facts
 		}
@@ -87,9 +87,9 @@ func (c *catalog) reindex(x *exchange, called string) *toolIndex {
 	return &index
 }
 
-func findMirrored(tool *mcp.Tool) mirror.Params {
+func findParamHeaders(tool *mcp.Tool) wire.ParamHeaders {
 	schema, _ := rawjson.Append(nil, tool.InputSchema) // AddTool has encoded it before
-	return mirror.Find(schema)
+	return wire.FindParamHeaders(schema)
 }
 
 // appendTools appends a list's tools. The registered ones are encoded only once.
@@ -124,15 +124,15 @@ func (c *catalog) appendTools(dst []byte, x *exchange, tools []*mcp.Tool) ([]byt
 		if dst = comma(dst, i); x.modern {
 			dst = append(dst, encoded.modern...)
 		} else {
-			dst = append(dst, encoded.legacy...)
+			dst = append(dst, encoded.older...)
 		}
 	}
 	return append(dst, ']'), nil
 }
 
 type encodedTool struct {
-	from           mcp.Tool
-	modern, legacy []byte
+	from          mcp.Tool
+	modern, older []byte
 }
 
 func encodeTool(tool *mcp.Tool) (e *encodedTool, err error) {
@@ -140,13 +140,13 @@ func encodeTool(tool *mcp.Tool) (e *encodedTool, err error) {
 	if e.modern, err = rawjson.Append(nil, tool); err != nil {
 		return nil, err
 	}
-	e.legacy = e.modern
+	e.older = e.modern
 	// Before 2026-07-28 structured content is an object, and clients refuse a
 	// whole list over one schema that says otherwise.
 	if tool.OutputSchema != nil && string(rawjson.Member(rawjson.Member(e.modern, "outputSchema"), "type")) != `"object"` {
 		plain := *tool
 		plain.OutputSchema = nil
-		e.legacy, err = rawjson.Append(nil, &plain)
+		e.older, err = rawjson.Append(nil, &plain)
 	}
 	return e, err
 }

@@ -8,88 +8,78 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/inflight"
-	"github.com/mcpmount/mcpmount/internal/mirror"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
-
-// The headers that mirror the body, in canonical form.
-const (
-	headerVersion = "Mcp-Protocol-Version"
-	headerMethod  = "Mcp-Method"
-	headerName    = "Mcp-Name"
-)
-
-// assumedVersion is that of a client which names none; the header came after it.
-const assumedVersion = "2025-03-26"
 
 // checkVersion settles which revision the message is in.
 func (x *exchange) checkVersion() error {
-	declared := rawjson.Unquote(x.msg.meta.version)
-	if !x.in.Mirrored {
+	declared := rawjson.Unquote(x.msg.Meta.Version)
+	if !x.in.Streamable {
 		x.Version = string(declared)
 	} else {
-		values := x.in.HTTP.Header[headerVersion]
+		values := x.in.HTTP.Header[wire.HeaderVersion]
 		if len(values) > 1 {
-			return mismatch("the %s header is repeated", headerVersion)
+			return mismatch("the %s header is repeated", wire.HeaderVersion)
 		} else if len(values) == 1 {
 			x.Version = values[0]
 		}
 		switch {
-		case !x.msg.isCall():
-		case len(declared) == 0 && x.Version >= inflight.Modern:
+		case !x.msg.IsRequest():
+		case len(declared) == 0 && x.Version >= wire.Modern:
 			return malformed(jsonrpc.CodeInvalidParams, "_meta lacks %q", mcp.MetaKeyProtocolVersion)
 		case len(declared) > 0 && x.Version != string(declared):
-			return mismatch("the %s header is %.40q but _meta says %.40q", headerVersion, x.Version, declared)
+			return mismatch("the %s header is %.40q but _meta says %.40q", wire.HeaderVersion, x.Version, declared)
 		}
 	}
-	x.modern = x.Version >= inflight.Modern
+	x.modern = x.Version >= wire.Modern
 	if x.Version != "" {
 		return x.d.supports(x.Version)
 	}
 	// An older client that names no version gets the nearest one that the server has.
-	for _, x.Version = range x.d.sdk.versions {
-		if x.Version <= assumedVersion {
+	for _, x.Version = range x.d.pipeline.Versions {
+		if x.Version <= wire.WithBatches {
 			break
 		}
 	}
-	if x.Version >= inflight.Modern {
+	if x.Version >= wire.Modern {
 		return x.d.supports("")
 	}
 	return nil
 }
 
 func (d *Dispatcher) supports(version string) error {
-	if slices.Contains(d.sdk.versions, version) {
+	if slices.Contains(d.pipeline.Versions, version) {
 		return nil
 	}
-	data, _ := json.Marshal(mcp.UnsupportedProtocolVersionData{Supported: d.sdk.versions, Requested: clip(version)}) // strings
+	data, _ := json.Marshal(mcp.UnsupportedProtocolVersionData{Supported: d.pipeline.Versions, Requested: clip(version)}) // strings
 	return &jsonrpc.Error{
 		Code:    mcp.CodeUnsupportedProtocolVersion,
-		Message: "unsupported protocol version; this server speaks " + strings.Join(d.sdk.versions, ", "),
+		Message: "unsupported protocol version; this server speaks " + strings.Join(d.pipeline.Versions, ", "),
 		Data:    data,
 	}
 }
 
-func (x *exchange) checkMethod(r rule, known bool) error {
+func (x *exchange) checkMethod(traits wire.Traits, standard bool) error {
 	m := &x.msg
-	if x.modern && x.in.Mirrored && (m.isCall() || x.in.HTTP.Header[headerMethod] != nil) {
-		if values := x.in.HTTP.Header[headerMethod]; len(values) != 1 || values[0] != m.method {
-			return mismatch("the %s header must be there once, and equal the body's method %.100q", headerMethod, m.method)
+	if x.modern && x.in.Streamable && (m.IsRequest() || x.in.HTTP.Header[wire.HeaderMethod] != nil) {
+		if values := x.in.HTTP.Header[wire.HeaderMethod]; len(values) != 1 || values[0] != m.Method {
+			return mismatch("the %s header must be there once, and equal the body's method %.100q", wire.HeaderMethod, m.Method)
 		}
 	}
-	switch level := m.meta.level; {
+	switch level := m.Meta.LogLevel; {
 	case x.modern && level != nil && severity(mcp.LoggingLevel(rawjson.Unquote(level))) < 0:
 		return errNoLevel
-	case !known:
-	case r.traits&notification != 0 && m.isCall():
-		return malformed(jsonrpc.CodeInvalidRequest, "%s is a notification, and takes no id", m.method)
-	case r.traits&notification == 0 && !m.isCall():
-		return malformed(jsonrpc.CodeInvalidRequest, "%s needs an id", m.method)
-	case r.traits&legacyOnly != 0 && x.modern, r.traits&modernOnly != 0 && !x.modern:
-		return notFound(m.method)
-	case r.traits&needsParams != 0 && m.params == nil:
-		return malformed(jsonrpc.CodeInvalidRequest, "%s needs params", m.method)
+	case !standard:
+	case traits&wire.Notification != 0 && m.IsRequest():
+		return malformed(jsonrpc.CodeInvalidRequest, "%s is a notification, and takes no id", m.Method)
+	case traits&wire.Notification == 0 && !m.IsRequest():
+		return malformed(jsonrpc.CodeInvalidRequest, "%s needs an id", m.Method)
+	case traits&wire.OlderOnly != 0 && x.modern, traits&wire.ModernOnly != 0 && !x.modern:
+		return notFound(m.Method)
+	case traits&wire.NeedsParams != 0 && m.Params == nil:
+		return malformed(jsonrpc.CodeInvalidRequest, "%s needs params", m.Method)
 	}
 	return nil
 }
@@ -98,7 +88,7 @@ func (x *exchange) checkMethod(r rule, known bool) error {
 // request as it will be served.
 func (x *exchange) checkHeaders() error {
 	var name string
-	switch p := x.Request.GetParams().(type) {
+	switch p := x.Message.GetParams().(type) {
 	case *mcp.CallToolParamsRaw:
 		name = p.Name
 	case *mcp.GetPromptParams:
@@ -109,22 +99,44 @@ func (x *exchange) checkHeaders() error {
 		return nil
 	}
 	header := x.HTTP.Header
-	if value, ok := mirror.Text(header[headerName]); !ok || value != name {
-		return mismatch("the %s header must be there once, and equal the body's %.200q", headerName, name)
+	if value, ok := wire.HeaderText(header[wire.HeaderName]); !ok || value != name {
+		return mismatch("the %s header must be there once, and equal the body's %.200q", wire.HeaderName, name)
 	}
-	if x.msg.method != methodCallTool {
+	if x.msg.Method != wire.CallTool {
 		return nil
 	}
-	mirrored, sure := x.d.catalog.mirrored(x, name, false)
-	err := mirrored.Check(header, x.msg.arguments)
-	if !sure && (err != nil || mirrored.Miss(header)) { // the tool may have been replaced
-		mirrored, _ = x.d.catalog.mirrored(x, name, true)
-		err = mirrored.Check(header, x.msg.arguments)
+	params, sure := x.d.catalog.paramHeaders(x, name, false)
+	err := params.Check(header, x.msg.Arguments)
+	if !sure && (err != nil || params.Lack(header)) { // the tool may have been replaced
+		params, _ = x.d.catalog.paramHeaders(x, name, true)
+		err = params.Check(header, x.msg.Arguments)
 	}
-	if err != nil {
-		return mismatch("%v", err)
+	switch {
+	case err == nil:
+		return nil
+	case x.isHidden(name): // a mismatch would show that it exists, and part of its schema
+		return rpcError(jsonrpc.CodeInvalidParams, "unknown tool %q", name)
 	}
-	return nil
+	return mismatch("%v", err)
+}
+
+// isHidden reports whether middleware keeps a tool off the caller's list.
+func (x *exchange) isHidden(tool string) bool {
+	params := mcp.ListToolsParams{Meta: x.Message.GetParams().GetMeta()}
+	for {
+		req := &mcp.ListToolsRequest{Session: x.Session, Params: new(params), Extra: &x.extra, ID: x.id}
+		result, _ := x.Chain()(pipeline.AsLookup(x), wire.ListTools, req)
+		page, _ := result.(*mcp.ListToolsResult)
+		switch {
+		case page == nil:
+			return true
+		case slices.ContainsFunc(page.Tools, func(t *mcp.Tool) bool { return t != nil && t.Name == tool }):
+			return false
+		case page.NextCursor == "" || page.NextCursor == params.Cursor:
+			return true
+		}
+		params.Cursor = page.NextCursor
+	}
 }
 
 func mismatch(format string, args ...any) error {

@@ -8,8 +8,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 // declare decodes what a client says of itself. client may be absent.
@@ -90,7 +90,7 @@ func sessionFacts(id string) *mcp.InitializeParams {
 		return nil
 	}
 	version := string(rawjson.Unquote(facts[0]))
-	if version == "" || version >= inflight.Modern {
+	if version == "" || version >= wire.Modern {
 		return nil
 	}
 	p, _ := declare(version, facts[1], facts[2])

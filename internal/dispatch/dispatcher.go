@@ -14,10 +14,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/mcpmount/mcpmount/cluster"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
+	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
 // Config is mcpmount.Options with its defaults filled in.
@@ -25,11 +25,9 @@ type Config struct {
 	Logger  *slog.Logger
 	Cluster cluster.Cluster
 	Sealer  *inflight.Sealer
+	Caller  func(*http.Request) string // may be nil
 
-	KeepAlive    time.Duration
-	WriteTimeout time.Duration
-
-	MaxBodyBytes     int64
+	MaxBytesInFlight int64
 	MaxCalls         int
 	MaxStreams       int
 	MaxSubscriptions int
@@ -39,21 +37,22 @@ type Config struct {
 // A Dispatcher serves one *mcp.Server.
 type Dispatcher struct {
 	Config
-	Pacer Pacer
 
-	// WarnNoStream logs ErrNoStream, the first time only.
-	WarnNoStream func()
+	pipeline   *pipeline.Pipeline
+	host       inflight.Host
+	serverInfo rawjson.Checked
+	catalog    catalog
 
-	sdk     *sdk
-	catalog catalog
 	replica string // tells this dispatcher's events from those of others
+	outbox  outbox
+	mail    mail
 
 	sessions  sessions
 	listeners listeners
 	questions questions
 	tracked   tracked
 
-	levelFailed atomic.Pointer[time.Time]
+	recordFailed atomic.Pointer[time.Time] // when a quick look at a record last failed
 
 	seed                    maphash.Seed
 	calls, streams, waiting gauge
@@ -63,24 +62,35 @@ type Dispatcher struct {
 	aborting    context.Context // done once Shutdown has run out of time
 	abort       context.CancelFunc
 	unsubscribe func()
-	lastHost    atomic.Pointer[host]
-	hosts       sync.Map // *http.Server → *host
+	lastServer  atomic.Pointer[httpServer]
+	servers     sync.Map // *http.Server → *httpServer
 }
 
-// New returns a Dispatcher for srv.
-func New(srv *mcp.Server, cfg Config) *Dispatcher {
-	d := &Dispatcher{Config: cfg, sdk: newSDK(srv), replica: rand.Text(), seed: maphash.MakeSeed()}
-	d.WarnNoStream = sync.OnceFunc(func() {
-		d.Logger.Warn("mcpmount: progress, logs, questions to older clients and change notifications are lost", "cause", ErrNoStream)
-	})
-	d.Pacer.interval = cfg.KeepAlive
+// New returns a Dispatcher for the server of p.
+func New(p *pipeline.Pipeline, cfg Config) *Dispatcher {
+	d := &Dispatcher{Config: cfg, pipeline: p, replica: rand.Text(), seed: maphash.MakeSeed()}
+	d.serverInfo, _ = rawjson.Append(nil, p.Info()) // strings
+	d.mail.d = d
+	d.host = inflight.Host{Sealer: cfg.Sealer, Logger: cfg.Logger, Budget: inflight.NewBudget(cfg.MaxBytesInFlight), Mail: &d.mail, Chain: p.Chain}
 	d.calls.init(cfg.MaxCalls, "calls in flight", "MaxCalls")
 	d.waiting.init(cfg.MaxCalls, "unanswered questions", "MaxCalls")
 	d.streams.init(cfg.MaxStreams, "open streams", "MaxStreams")
 	d.closing, d.close = context.WithCancel(context.Background())
 	d.aborting, d.abort = context.WithCancel(context.Background())
-	d.unsubscribe = sync.OnceFunc(cfg.Cluster.Subscribe(d.receive, d.refresh))
+	d.unsubscribe = sync.OnceFunc(cfg.Cluster.Subscribe(d.receive, d.catchUp))
 	return d
+}
+
+// Identify returns the caller of r.
+func (d *Dispatcher) Identify(r *http.Request) inflight.Caller {
+	return inflight.Identify(r.Context(), r, d.Caller)
+}
+
+// NewAccount returns the account for one message of a caller, which its transport closes.
+func (d *Dispatcher) NewAccount(caller inflight.Caller) *inflight.Account {
+	account := &inflight.Account{}
+	account.Open(d.host.Budget, caller)
+	return account
 }
 
 // An Outlet carries messages to the client ahead of a reply. It is safe for
@@ -94,47 +104,59 @@ var ErrNoStream = errors.New("the server cannot stream: middleware wraps the htt
 
 // An Input says where a message came from.
 type Input struct {
-	HTTP     *http.Request // nil over stdio
-	Mirrored bool          // the headers of HTTP describe the message, as in Streamable HTTP
-	Tied     bool          // the transport cancels the context of a call, in every revision
-	Session  string        // an older client's session id, if it has one
-	Out      Outlet
+	HTTP    *http.Request // nil over stdio
+	Caller  inflight.Caller
+	Account *inflight.Account // holds the message, and will hold the reply
+	Session string            // an older client's session id, if it has one
+	Out     Outlet
 
-	token string // if set, the random part for the session id that initialize makes
+	// Streamable tells that the message is a POST of Streamable HTTP: its headers
+	// describe it, and its reply goes to that request.
+	Streamable bool
+
+	duplex bool   // the transport cancels the context of a call, in every revision
+	token  string // if set, the random part for the session id that initialize makes
 }
 
-// A host is an http.Server that requests came through.
-type host struct {
+// An httpServer is an http.Server that requests came through.
+type httpServer struct {
 	server  *http.Server
 	closing context.Context
 }
 
-// Closing returns a context that is done once the Dispatcher, or the
+// closingFor returns a context that is done once the Dispatcher, or the
 // http.Server that ctx came through, shuts down. Streams never end by
 // themselves, so http.Server.Shutdown would otherwise wait for ever.
-func (d *Dispatcher) Closing(ctx context.Context) context.Context {
+func (d *Dispatcher) closingFor(ctx context.Context) context.Context {
 	server, _ := ctx.Value(http.ServerContextKey).(*http.Server)
 	if server == nil {
 		return d.closing
 	}
-	if h := d.lastHost.Load(); h != nil && h.server == server {
-		return h.closing
+	if last := d.lastServer.Load(); last != nil && last.server == server {
+		return last.closing
 	}
-	known, ok := d.hosts.Load(server)
+	known, ok := d.servers.Load(server)
 	if !ok {
-		closing, cancel := context.WithCancel(d.closing)
-		if known, ok = d.hosts.LoadOrStore(server, &host{server, closing}); ok {
-			cancel()
-		} else {
-			server.RegisterOnShutdown(func() {
-				cancel()
-				d.sessions.evict(func(*session) bool { return true })
-			})
-		}
+		known = d.watch(server)
 	}
-	h, _ := known.(*host)
-	d.lastHost.Store(h)
-	return h.closing
+	found, _ := known.(*httpServer)
+	d.lastServer.Store(found)
+	return found.closing
+}
+
+// watch adds server to d.servers, and returns its entry.
+func (d *Dispatcher) watch(server *http.Server) any {
+	closing, cancel := context.WithCancel(d.closing)
+	entry, known := d.servers.LoadOrStore(server, &httpServer{server, closing})
+	if known {
+		cancel()
+		return entry
+	}
+	server.RegisterOnShutdown(func() {
+		cancel()
+		d.sessions.evict(func(*session) bool { return true })
+	})
+	return entry
 }
 
 // Shutdown ends streams, refuses new requests and waits for running ones. When
@@ -144,7 +166,6 @@ func (d *Dispatcher) Shutdown(ctx context.Context) error {
 	d.close()
 	defer d.unsubscribe()
 	defer d.sessions.evict(func(*session) bool { return true })
-	defer d.Pacer.stop()
 	for pause := time.Millisecond; d.calls.held() || d.streams.held(); pause = min(2*pause, 50*time.Millisecond) {
 		select {
 		case <-ctx.Done():

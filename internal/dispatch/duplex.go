@@ -14,29 +14,38 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 // A Duplex is a connection that carries all of one client's messages, both
 // ways: a WebSocket or stdio.
 type Duplex interface {
 	Outlet
-	// Receive returns the next message, or an error when there are no more.
-	Receive(ctx context.Context) ([]byte, error)
+
+	// Receive returns the next message, charged to account, or an error when there are no more.
+	Receive(ctx context.Context, account *inflight.Account) ([]byte, error)
+
+	// Verify is asked before each request whether the connection's credentials are
+	// still good. It returns the context whose values the request gets, or nil to
+	// keep the connection's. An error for which IsSignedOut holds ends the connection.
+	Verify() (context.Context, error)
 }
 
-// pipeGrace is how long calls may go on after the end of standard input.
-const pipeGrace = 2 * time.Second
+// inputGrace is how long calls may go on after the end of standard input.
+const inputGrace = 2 * time.Second
 
 // A peer is the state of one Duplex.
 type peer struct {
-	d    *Dispatcher
-	ctx  context.Context
-	stop context.CancelCauseFunc
-	in   Input
+	d       *Dispatcher
+	conn    Duplex
+	ctx     context.Context
+	stop    context.CancelCauseFunc
+	in      Input
+	endLife context.CancelCauseFunc
 
 	stream   *Stream // an older client's, from initialize on
 	requests sync.WaitGroup
-	draining bool
+	draining error         // why no more requests are taken
 	jobs     chan func()   // to the worker that waits
 	spare    atomic.Bool   // one does
 	slots    chan struct{} // bounds the replies that wait for a client which does not read
@@ -50,78 +59,83 @@ type running struct {
 	listen bool
 }
 
-// AdmitSocket counts a socket against the limit on streams, until release.
-func (d *Dispatcher) AdmitSocket(r *http.Request) (release func(), err error) {
-	slot := d.slot(inflight.Caller(r.Context()), r)
-	return func() { d.streams.release(slot) }, d.admit(r.Context(), &d.streams, slot)
+// received is a message and the account that holds it.
+type received struct {
+	body    []byte
+	account *inflight.Account
 }
 
-// Serve handles the messages of c concurrently, until c fails, ctx is done, the
-// caller's token expires, or the server shuts down and the running calls have
-// finished. It returns why, and the caller then closes c. r is nil over stdio.
-func (d *Dispatcher) Serve(ctx context.Context, c Duplex, r *http.Request) error {
-	p := &peer{d: d, in: Input{HTTP: r, Out: c, Tied: true}, running: map[jsonrpc.ID]running{}}
+// Serve handles the messages of c concurrently, until c fails or ctx is done. It
+// also ends when the caller is signed out or the server shuts down, once the running
+// calls have finished. It returns why, and the transport then closes c. r is nil over stdio.
+func (d *Dispatcher) Serve(ctx context.Context, c Duplex, caller inflight.Caller, r *http.Request) error {
+	p := &peer{
+		d: d, conn: c, in: Input{HTTP: r, Caller: caller, Out: c, duplex: true},
+		running: map[jsonrpc.ID]running{}, jobs: make(chan func()), slots: make(chan struct{}, 2*d.calls.partyShare+1),
+	}
 	p.ctx, p.stop = context.WithCancelCause(ctx)
 	defer p.stop(nil)
-	life, end := d.Lifetime(p.ctx)
-	defer end(nil)
+	life, endLife := d.lifetime(p.ctx)
+	defer endLife(nil)
+	p.endLife = endLife
 	defer context.AfterFunc(d.aborting, func() { p.stop(nil) })()
-	p.jobs = make(chan func())
-	p.slots = make(chan struct{}, 2*d.calls.share+1)
 
-	// Cancelling a read would close the connection before the caller has said why.
-	messages, failed := make(chan []byte), make(chan error, 1)
-	go func() {
-		for {
-			body, err := c.Receive(context.WithoutCancel(ctx))
-			if err != nil {
-				failed <- err
-				return
-			}
-			select {
-			case messages <- body:
-			case <-p.ctx.Done():
-				return
-			}
-		}
-	}()
+	messages, failed := make(chan received), make(chan error, 1)
+	go func() { failed <- p.read(messages) }()
 	cause := p.loop(life, messages, failed)
 	if errors.Is(cause, io.EOF) && r == nil {
 		// A script that pipes requests in closes its end, and still wants the replies.
-		defer time.AfterFunc(pipeGrace, func() { p.stop(errCancelled) }).Stop()
-		p.endListens()
+		defer time.AfterFunc(inputGrace, func() { p.stop(errCancelled) }).Stop()
+		p.endListens(errCancelled)
 	} else {
 		p.stop(errCancelled)
 	}
 	p.requests.Wait()
 	if p.stream != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), clusterWait)
-		defer cancel()
-		_ = d.End(ctx, p.in.Session) // what is left expires
+		d.endWithConnection(ctx, p.stream.l.key)
 		p.stream.Close()
 	}
 	return cause
 }
 
-// loop handles messages until the connection is to end, and returns why. During
-// a shutdown it goes on until the running calls have finished, as the client may
-// yet cancel them or leave.
-func (p *peer) loop(life context.Context, messages <-chan []byte, failed <-chan error) error {
+// read hands on messages until there are no more.
+func (p *peer) read(messages chan<- received) error {
+	// Cancelling a read would close the connection before the transport has said why.
+	ctx := context.WithoutCancel(p.ctx)
+	for {
+		account := p.d.NewAccount(p.in.Caller)
+		body, err := p.conn.Receive(ctx, account)
+		if err != nil {
+			account.Close()
+			return err
+		}
+		select {
+		case messages <- received{body, account}:
+		case <-p.ctx.Done():
+			account.Close()
+			return context.Cause(p.ctx)
+		}
+	}
+}
+
+// loop handles messages until the connection is to end, and returns why. While it
+// drains it goes on reading, as the client may yet answer, cancel or leave.
+func (p *peer) loop(life context.Context, messages <-chan received, failed <-chan error) error {
 	ending, drained := life.Done(), make(chan struct{})
 	for {
 		var deaf <-chan struct{}
-		if p.stream != nil && !p.draining {
+		if p.stream != nil && p.draining == nil {
 			deaf = p.stream.Done()
 		}
 		var cause error
 		select {
-		case body := <-messages:
-			p.receive(body)
+		case message := <-messages:
+			p.receive(message)
 			continue
 		case err := <-failed:
 			return err
 		case <-drained:
-			return errShutdown
+			return p.draining
 		case <-p.ctx.Done():
 			return cmp.Or(context.Cause(life), context.Cause(p.ctx))
 		case <-ending:
@@ -129,10 +143,13 @@ func (p *peer) loop(life context.Context, messages <-chan []byte, failed <-chan 
 		case <-deaf: // an older client cannot be told that it hears of no more changes
 			cause = context.Cause(p.stream.l.ctx)
 		}
-		if !IsShutdown(cause) {
+		if !isGraceful(cause) {
 			return cause
 		}
-		ending, p.draining = nil, true
+		ending, p.draining = nil, cause
+		if IsSignedOut(cause) {
+			p.endListens(cause)
+		}
 		go func() {
 			p.requests.Wait()
 			close(drained)
@@ -140,84 +157,120 @@ func (p *peer) loop(life context.Context, messages <-chan []byte, failed <-chan 
 	}
 }
 
-// IsShutdown reports whether err says that the server is shutting down.
-func IsShutdown(err error) bool { return errors.Is(err, errShutdown) }
-
-func (p *peer) receive(body []byte) {
+func (p *peer) receive(message received) {
 	x := &exchange{d: p.d, in: p.in}
-	batch, err := parse(body, &x.msg)
-	switch m := &x.msg; {
+	x.in.Account = message.account
+	batch, err := parse(message.body, &x.msg)
+	m := &x.msg
+	switch {
 	case err != nil:
-		p.reply(Failure(err))
-	case p.draining && (batch != nil || m.isCall()):
-		p.reply(failure(nil, m.id, errShutdown, false))
+		p.reply(x, Failure(err))
+	case p.draining != nil && (batch != nil || m.IsRequest()):
+		p.reply(x, failure(nil, m.ID, p.draining, false))
 	case batch != nil:
-		p.start(nil, func(ctx context.Context) Reply { return p.d.handleBatch(ctx, x.in, batch, nil) })
-	case m.method == methodInitialize && p.stream != nil:
-		p.reply(failure(nil, m.id, rpcError(jsonrpc.CodeInvalidRequest, "this connection is initialized already"), false))
-	case m.method == methodInitialize:
-		p.initialize(x)
-	case m.isCall():
-		p.start(m, func(ctx context.Context) Reply { return x.handle(ctx, nil) })
+		p.start(x, func(ctx context.Context) Reply { return p.d.handleBatch(ctx, x.in, batch, nil) })
+	case m.Method == wire.Initialize && p.stream != nil:
+		p.reply(x, failure(nil, m.ID, rpcError(jsonrpc.CodeInvalidRequest, "this connection is initialized already"), false))
+	case m.Method == wire.Initialize:
+		p.reply(x, p.initialize(x))
+	case m.IsRequest():
+		p.start(x, func(ctx context.Context) Reply { return x.handle(ctx, nil) })
 	default:
-		if m.method == noteCancelled {
-			p.cancel(rawjson.Member(m.params, "requestId"))
-		}
-		if reply := x.handle(p.ctx, nil); m.err != nil { // a notification or response gets no answer
-			p.reply(reply)
-		}
+		p.reply(x, p.notify(x))
 	}
 }
 
-func (p *peer) initialize(x *exchange) {
+func (p *peer) initialize(x *exchange) Reply {
 	reply := x.handle(p.ctx, nil)
-	if reply.Session != "" {
-		in := p.in
-		in.Session = reply.Session
-		stream, err := p.d.Open(p.ctx, in)
-		if err != nil {
-			reply = failure(nil, x.msg.id, err, false)
-		} else {
-			p.in, p.stream = in, stream
-		}
+	if reply.Session == "" {
+		return reply
 	}
-	p.reply(reply)
+	in := p.in
+	in.Session = reply.Session
+	stream, err := p.d.Open(p.ctx, in)
+	if err != nil {
+		return failure(nil, x.msg.ID, err, false)
+	}
+	p.in, p.stream = in, stream
+	return reply
 }
 
-// start runs a request in a goroutine of its own. It is cancellable before the
-// next message is read.
-func (p *peer) start(m *message, handle func(context.Context) Reply) {
-	ctx, cancel := context.WithCancelCause(p.ctx)
-	var id jsonrpc.ID
-	if m != nil {
-		id, _ = makeID(m.id)
-		p.mu.Lock()
-		_, taken := p.running[id]
-		if !taken {
-			p.running[id] = running{cancel, m.method == methodListen}
-		}
-		p.mu.Unlock()
-		if taken {
-			cancel(nil)
-			p.reply(failure(nil, nil, errIDInUse, false))
-			return
+// notify serves a notification or a response, which gets a reply only if it is malformed.
+func (p *peer) notify(x *exchange) Reply {
+	if x.msg.Method == wire.Cancelled {
+		p.cancel(rawjson.Member(x.msg.Params, "requestId"))
+	}
+	if x.msg.IsResponse() { // it may approve something
+		if _, err := p.verify(); err != nil {
+			x.msg.Result, x.msg.Error = nil, []byte(`{"code":401,"message":"the client's credentials are no longer good"}`)
 		}
 	}
-	counted := m == nil || m.method != methodListen // which has its own limit, and a small reply
-	if counted {
+	reply := x.handle(p.ctx, nil)
+	if x.msg.Invalid == "" {
+		return Reply{}
+	}
+	return reply
+}
+
+// start runs a request or a batch in a goroutine of its own. It is cancellable
+// before the next message is read.
+func (p *peer) start(x *exchange, handle func(context.Context) Reply) {
+	ctx, cancel := context.WithCancelCause(p.ctx)
+	id, single := wire.ParseID(x.msg.ID)
+	listen := x.msg.Method == wire.Listen
+	if single && !p.add(id, running{cancel, listen}) {
+		cancel(nil)
+		p.reply(x, failure(nil, nil, errIDInUse, false))
+		return
+	}
+	if !listen { // which has its own limit, and a small reply
 		p.slots <- struct{}{}
 	}
 	p.spawn(func() {
-		if counted {
+		if !listen {
 			defer func() { <-p.slots }()
 		}
 		defer cancel(nil)
-		reply := handle(ctx)
+		reply := p.handleVerified(ctx, x.msg.ID, handle)
 		p.mu.Lock()
 		delete(p.running, id)
 		p.mu.Unlock()
-		p.reply(reply)
+		p.reply(x, reply)
 	})
+}
+
+// add reports false if a request with this id is running.
+func (p *peer) add(id jsonrpc.ID, r running) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, taken := p.running[id]
+	if !taken {
+		p.running[id] = r
+	}
+	return !taken
+}
+
+func (p *peer) verify() (context.Context, error) {
+	fresh, err := p.conn.Verify()
+	if IsSignedOut(err) {
+		p.endLife(err)
+	}
+	return fresh, err
+}
+
+// handleVerified runs handle if the credentials are still good, with what they grant now.
+func (p *peer) handleVerified(ctx context.Context, id []byte, handle func(context.Context) Reply) Reply {
+	fresh, err := p.verify()
+	if err != nil {
+		return failure(nil, id, err, false)
+	}
+	if fresh == nil {
+		return handle(ctx)
+	}
+	fresh, cancel := context.WithCancelCause(context.WithoutCancel(fresh))
+	defer cancel(nil)
+	defer context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })()
+	return handle(fresh)
 }
 
 // spawn runs job beside the others. One goroutine stays for the next, as growing
@@ -250,7 +303,7 @@ func (p *peer) work(job func()) {
 }
 
 func (p *peer) cancel(rawID []byte) {
-	id, _ := makeID(rawID)
+	id, _ := wire.ParseID(rawID)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if r, ok := p.running[id]; ok {
@@ -258,21 +311,24 @@ func (p *peer) cancel(rawID []byte) {
 	}
 }
 
-func (p *peer) endListens() {
+func (p *peer) endListens(cause error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, r := range p.running {
 		if r.listen {
-			r.cancel(errCancelled)
+			r.cancel(cause)
 		}
 	}
 }
 
-func (p *peer) reply(r Reply) {
-	if len(r.Body) > 0 {
-		defer p.d.Sending(r)()
-		if err := p.in.Out.Send(r.Body); err != nil {
-			p.stop(err)
-		}
+// reply sends r, if it has a body, and with that the exchange is over.
+func (p *peer) reply(x *exchange, r Reply) {
+	defer x.in.Account.Close()
+	if len(r.Body) == 0 {
+		return
+	}
+	defer p.d.Sending(r)()
+	if err := p.conn.Send(r.Body); err != nil {
+		p.stop(err)
 	}
 }

@@ -4,19 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/inflight"
-	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/status"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 var (
 	errInternal  = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "internal error"}
-	errShutdown  = inflight.Retry(http.StatusServiceUnavailable, time.Second, "the server is shutting down")
+	errShutdown  = status.Retry(http.StatusServiceUnavailable, time.Second, "the server is shutting down")
 	errNoSession = Refusal(http.StatusNotFound, "session not found; send initialize again")
 )
 
@@ -46,36 +45,37 @@ func notFound(method string) error {
 	return rpcError(jsonrpc.CodeMethodNotFound, "method not found: %.100q", method)
 }
 
+// Malformed returns the error for input that is no message.
+func Malformed(format string, args ...any) error {
+	return malformed(jsonrpc.CodeInvalidRequest, format, args...)
+}
+
 // Failure returns the reply for an error that belongs to no request id.
 func Failure(err error) Reply { return failure(nil, nil, err, false) }
 
 // failure appends an error response to dst and chooses its status.
 func failure(dst, id []byte, err error, modern bool) Reply {
 	reply := Reply{Status: http.StatusOK}
-	wire, ok := errors.AsType[*jsonrpc.Error](err)
-	if !ok {
-		wire = errInternal
+	asked := status.Of(err)
+	rpc, ok := errors.AsType[*jsonrpc.Error](err)
+	switch {
+	case !ok && asked != nil:
+		rpc = &jsonrpc.Error{Code: int64(asked.Status)}
+	case !ok:
+		rpc = errInternal
 	}
-	if r, ok := errors.AsType[*refusal](err); ok {
-		reply.Status = r.status
-	} else if e, ok := errors.AsType[*inflight.HTTPError](err); ok && e.Status >= 400 && e.Status < 600 {
-		reply.Status, reply.Header = e.Status, e.Header
-	} else {
-		switch code := wire.Code; {
-		case code == mcp.CodeUnsupportedProtocolVersion,
-			modern && (code == jsonrpc.CodeInvalidParams || code == mcp.CodeMissingRequiredClientCapabilities):
-			reply.Status = http.StatusBadRequest
-		case modern && code == jsonrpc.CodeMethodNotFound:
-			reply.Status = http.StatusNotFound
-		}
+	refused, isRefusal := errors.AsType[*refusal](err)
+	switch code := rpc.Code; {
+	case isRefusal:
+		reply.Status = refused.status
+	case asked != nil && asked.Status >= 400 && asked.Status < 600:
+		reply.Status, reply.Header = asked.Status, asked.Header
+	case code == mcp.CodeUnsupportedProtocolVersion,
+		modern && (code == jsonrpc.CodeInvalidParams || code == mcp.CodeMissingRequiredClientCapabilities):
+		reply.Status = http.StatusBadRequest
+	case modern && code == jsonrpc.CodeMethodNotFound:
+		reply.Status = http.StatusNotFound
 	}
-	dst = append(appendHead(dst, id), `"error":{"code":`...)
-	dst = append(strconv.AppendInt(dst, wire.Code, 10), `,"message":`...)
-	dst = rawjson.AppendString(dst, err.Error())
-	if data, err := rawjson.Check(wire.Data); err == nil {
-		dst = append(append(dst, `,"data":`...), data...)
-	}
-	dst = append(dst, "}}"...)
-	reply.Body = dst
+	reply.Body = wire.AppendError(dst, id, rpc.Code, err.Error(), rpc.Data)
 	return reply
 }

@@ -12,18 +12,22 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/status"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
-// An exchange is one message on its way through, and the context of its handlers.
+// An exchange is one message on its way through. It holds the request and its
+// first invocation, and is the context of the handlers.
 type exchange struct {
-	inflight.Call
+	inflight.Invocation
+	request inflight.Request
 
 	d       *Dispatcher
 	in      Input
-	msg     message
+	msg     wire.Message
 	id      jsonrpc.ID
-	caller  string
-	slot    uint64
+	slot    slot
 	modern  bool
 	session *session
 	extra   mcp.RequestExtra
@@ -34,16 +38,16 @@ type exchange struct {
 	level *mcp.LoggingLevel // nil until something logs
 }
 
-// liveKey marks the context of an exchange of any Dispatcher.
-type liveKey struct{}
+// exchangeKey marks the context of an exchange of any Dispatcher.
+type exchangeKey struct{}
 
 // Value finds the exchange under its Dispatcher, which also reveals a request
 // that has come round to the same endpoint.
 func (x *exchange) Value(key any) any {
-	if key == any(x.d) || key == (liveKey{}) {
+	if key == any(x.d) || key == (exchangeKey{}) {
 		return x
 	}
-	return x.Call.Value(key)
+	return x.Invocation.Value(key)
 }
 
 // Handle serves the message or batch in body, and appends the answer to dst.
@@ -60,31 +64,49 @@ func (d *Dispatcher) Handle(ctx context.Context, in Input, body, dst []byte) Rep
 	return x.handle(ctx, dst)
 }
 
+// parse is wire.Parse with errors that are fit for the client.
+func parse(body []byte, m *wire.Message) ([]wire.Message, error) {
+	batch, err := wire.Parse(body, m)
+	switch {
+	case err == nil:
+		return batch, nil
+	case errors.Is(err, rawjson.ErrTooDeep), errors.Is(err, wire.ErrLongBatch):
+		return nil, malformed(jsonrpc.CodeInvalidRequest, "%v", err)
+	}
+	return nil, malformed(jsonrpc.CodeParseError, "%v", err)
+}
+
 func (x *exchange) handle(ctx context.Context, dst []byte) (reply Reply) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			x.d.logPanic(ctx, x.msg.method, cause)
-			reply = failure(dst, x.msg.id, errInternal, x.modern)
+			x.d.logPanic(ctx, x.msg.Method, cause)
+			reply = failure(dst, x.msg.ID, errInternal, x.modern)
 		}
 		reply.slot = x.slot
 	}()
-	x.Context, x.caller = ctx, inflight.Caller(ctx)
-	x.slot = x.d.slot(x.caller, x.in.HTTP)
+	x.Context, x.Request = ctx, &x.request
+	x.Host, x.HTTP, x.Caller, x.Link = &x.d.host, x.in.HTTP, x.in.Caller, x
+	x.slot = x.d.slotOf(x.Caller)
+
 	result, err := x.serve(ctx)
+	if err == nil && x.msg.IsRequest() {
+		result, err = x.makeRoom(ctx, result)
+	}
 	switch {
 	case errors.Is(err, errNoReply):
 		return Reply{Status: http.StatusOK, Body: dst}
-	case err == nil && !x.msg.isCall():
+	case err != nil:
+		return failure(dst, x.msg.ID, err, x.modern)
+	case !x.msg.IsRequest():
 		return Reply{Status: http.StatusAccepted, Body: dst}
-	case err == nil:
-		body, err := x.appendResult(append(appendHead(dst, x.msg.id), `"result":`...), result)
-		if err == nil {
-			return Reply{Status: http.StatusOK, Session: x.opened, Body: append(body, '}')}
-		}
-		x.d.Logger.ErrorContext(ctx, "mcpmount: a result cannot be encoded", "method", x.msg.method, "tool", x.Tool, "error", err)
-		return failure(dst, x.msg.id, errInternal, x.modern)
 	}
-	return failure(dst, x.msg.id, err, x.modern)
+	body, err := x.appendResult(append(wire.AppendHead(dst, x.msg.ID), `"result":`...), result)
+	if err != nil {
+		x.d.Logger.ErrorContext(ctx, "mcpmount: a result cannot be encoded", "method", x.msg.Method, "tool", x.Tool, "error", err)
+		return failure(dst, x.msg.ID, errInternal, x.modern)
+	}
+	x.Account.Adjust(len(body) - len(dst) - x.Account.Held()) // the reply is all that is left
+	return Reply{Status: http.StatusOK, Session: x.opened, Body: append(body, '}')}
 }
 
 // errNoReply ends a request without a response.
@@ -94,82 +116,90 @@ func (d *Dispatcher) logPanic(ctx context.Context, method string, cause any) {
 	d.Logger.ErrorContext(ctx, "mcpmount: a handler panicked", "method", method, "panic", cause, "stack", string(debug.Stack()))
 }
 
+// serve checks the message against the protocol's rules and the limits, and runs it.
 func (x *exchange) serve(ctx context.Context) (mcp.Result, error) {
 	d, m := x.d, &x.msg
-	if m.err != nil {
-		return nil, m.err
+	if m.Invalid != "" {
+		return nil, malformed(jsonrpc.CodeInvalidRequest, "%s", m.Invalid)
 	}
 	if err := x.checkVersion(); err != nil {
 		return nil, err
 	}
-	if m.isResponse() {
+	if m.IsResponse() {
 		return nil, x.answer()
 	}
-	rule, known := methods[m.method]
-	if err := x.checkMethod(rule, known); err != nil {
+	traits, standard := wire.TraitsOf(m.Method)
+	if err := x.checkMethod(traits, standard); err != nil {
 		return nil, err
 	}
-	if !m.isCall() && (!known || x.modern) {
+	if !m.IsRequest() && (!standard || x.modern) {
 		return nil, nil // a notification that means nothing here is no error
 	}
-	if m.method == noteCancelled { // before the limits, as it is how a caller gets back under them
+	if m.Method == wire.Cancelled { // before the limits, as it is how a caller gets back under them
 		if err := x.cancelCall(); err != nil {
 			return nil, err
 		}
 	}
 
-	g := &d.calls
-	if m.method == methodListen {
-		g = &d.streams
+	limit := &d.calls
+	if m.Method == wire.Listen {
+		limit = &d.streams
 	}
-	if err := d.admit(ctx, g, x.slot); err != nil {
+	if err := d.admit(ctx, limit, x.slot); err != nil {
 		return nil, err
 	}
-	defer g.release(x.slot)
+	defer limit.release(x.slot)
+	if traits&wire.Notification == 0 {
+		if err := x.in.Account.Admit(ctx); err != nil {
+			return nil, err
+		}
+	}
 
-	x.id, _ = makeID(m.id)
-	x.HTTP, x.Sealer, x.Link = x.in.HTTP, d.Sealer, x
+	x.id, _ = wire.ParseID(m.ID)
 	x.extra.TokenInfo = auth.TokenInfoFromContext(ctx)
 	if x.HTTP != nil {
 		x.extra.Header = x.HTTP.Header
 	}
-	if m.method == methodInitialize {
+	if m.Method == wire.Initialize {
 		return x.initialize()
 	}
+	return x.serveInSession(ctx)
+}
 
-	var err error
-	if keep := d.Closing(ctx).Err() == nil; x.modern {
-		x.session, err = d.modernSession(x.Version, &m.meta, keep)
+func (x *exchange) serveInSession(ctx context.Context) (_ mcp.Result, err error) {
+	keep := x.d.closingFor(ctx).Err() == nil
+	if x.modern {
+		x.session, err = x.d.modernSession(x.Caller, x.Version, &x.msg.Meta, keep)
 	} else {
-		x.session, err = d.legacySession(x.caller, x.in.Session, x.Version, keep)
+		x.session, err = x.d.olderSession(ctx, x.Caller, x.in.Session, x.Version, keep)
 	}
 	if err != nil {
 		return nil, err
+	}
+	x.Session, x.Version = x.session.Session, x.session.facts.ProtocolVersion
+	if x.msg.Method == wire.Listen {
+		return x.listen(ctx)
 	}
 	defer x.session.release()
-	x.Session, x.Version = x.session.session, x.session.facts.ProtocolVersion
 
-	if known {
-		x.Request, err = rule.decode(x)
-	} else {
-		x.Request, err = d.sdk.decodeCustom(x.session.conn, &jsonrpc.Request{ID: x.id, Method: m.method, Params: m.params, Extra: &x.extra})
-	}
+	req, err := x.decode()
 	if err != nil {
 		return nil, err
 	}
-	if x.modern && x.in.Mirrored {
-		if err := x.checkHeaders(); err != nil {
-			return nil, err
-		}
-	}
 	// Without a session, a disconnect is the only way to cancel.
-	if x.session.key != "" && !x.in.Tied && m.isCall() {
+	if x.session.key != "" && !x.in.duplex && x.msg.IsRequest() {
 		var done func()
-		if ctx, done, err = d.track(ctx, trackedCall{x.session.key, x.id}); err != nil {
+		ctx, done, err = x.track(ctx)
+		if err != nil {
 			return nil, err
 		}
 		defer done()
-		x.Context = ctx
+	}
+	x.Begin(ctx, req)
+	if x.modern && x.in.Streamable {
+		if err := x.checkHeaders(); err != nil {
+			return nil, err
+		}
 	}
 
 	result, err := x.dispatch()
@@ -178,59 +208,43 @@ func (x *exchange) serve(ctx context.Context) (mcp.Result, error) {
 	}
 	// A typed tool keeps its error in the result.
 	if called, ok := result.(*mcp.CallToolResult); ok && err == nil && called != nil && called.IsError {
-		if status, ok := errors.AsType[*inflight.HTTPError](called.GetError()); ok {
-			return nil, status
+		if asked := status.Of(called.GetError()); asked != nil {
+			return nil, asked
 		}
 	}
 	return result, err
 }
 
-// run calls the user's middleware and handler.
+// Begin starts the request's first invocation.
+func (x *exchange) Begin(ctx context.Context, req mcp.Request) {
+	x.request.Begin(ctx, &x.Invocation, req, x.in.Account)
+}
+
+// dispatch runs the request, with what some methods need around them.
+func (x *exchange) dispatch() (mcp.Result, error) {
+	switch req := x.Message.(type) {
+	case *mcp.SubscribeRequest:
+		return x.subscribe(req)
+	case *mcp.UnsubscribeRequest:
+		return x.unsubscribe(req)
+	case *mcp.ServerRequest[*mcp.SetLoggingLevelParams]:
+		return x.setLevel(req)
+	}
+	if !x.msg.IsRequest() {
+		x.notified()
+		return nil, nil
+	}
+	return x.run(x)
+}
+
+// run passes the request through the pipeline.
 func (x *exchange) run(ctx context.Context) (mcp.Result, error) {
 	defer x.finish()
-	method, chain := x.msg.method, x.d.sdk.Chain()
-	if method == methodCallTool || method == methodListTools {
-		if first := x.d.sdk.front(ctx); first != nil {
-			chain = first(chain)
-		}
-	}
-	return x.Run(ctx, method, chain)
+	return x.Run(ctx, x.msg.Method, x.d.pipeline.Handler())
 }
 
 func (x *exchange) finish() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.over = true
-}
-
-// handleBatch serves the messages in order. Batches left the protocol in 2025-06-18.
-func (d *Dispatcher) handleBatch(ctx context.Context, in Input, batch []message, dst []byte) Reply {
-	version := assumedVersion
-	if in.Session != "" {
-		facts, _, err := d.resume(inflight.Caller(ctx), in.Session)
-		if err != nil {
-			return failure(dst, nil, err, false)
-		}
-		version = facts.ProtocolVersion
-	}
-	if in.Mirrored {
-		version = max(version, in.HTTP.Header.Get(headerVersion))
-	}
-	if version > assumedVersion || len(batch) == 0 {
-		return failure(dst, nil, malformed(jsonrpc.CodeInvalidRequest, "send one message at a time: only %s has batches, and none is empty", assumedVersion), false)
-	}
-	start, separator := len(dst), byte('[')
-	for _, m := range batch {
-		if m.method == methodInitialize || m.meta.version != nil {
-			m.reject("this request cannot be part of a batch")
-		}
-		x := &exchange{d: d, in: in, msg: m}
-		if body := x.handle(ctx, append(dst, separator)).Body; len(body) > len(dst)+1 {
-			dst, separator = body, ','
-		}
-	}
-	if len(dst) == start {
-		return Reply{Status: http.StatusAccepted, Body: dst}
-	}
-	return Reply{Status: http.StatusOK, Body: append(dst, ']'), slot: d.slot(inflight.Caller(ctx), in.HTTP)}
 }

@@ -8,56 +8,75 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpmount/mcpmount/call"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/status"
 )
 
-// A gauge counts what is in use, in all and by caller. Callers are hashed into
-// a fixed table, which needs neither a lock nor cleaning; the few that share a
-// slot share its quota.
+// A gauge counts what is in use: in all, by party, and by the network of unverified
+// callers. Those are hashed into fixed tables, which need neither a lock nor
+// cleaning. The few that share a slot share its quota.
 type gauge struct {
-	limit, share int64
-	what, option string
-	total        atomic.Int64
-	slots        [gaugeSlots]atomic.Int32
+	limit, partyShare, networkShare int64
+	what, option                    string
+
+	total    atomic.Int64
+	parties  [gaugeSlots]atomic.Int32
+	networks [gaugeSlots + 1]atomic.Int32
 }
 
-const gaugeSlots = 4096
+const (
+	gaugeSlots = 4096
+	noNetwork  = gaugeSlots // the slot of verified callers, which has no limit
+)
+
+// A slot is a caller's place in any gauge.
+type slot struct{ party, network uint64 }
+
+func (d *Dispatcher) slotOf(caller inflight.Caller) slot {
+	s := slot{party: maphash.Comparable(d.seed, caller.Party()) % gaugeSlots, network: noNetwork}
+	if !caller.Verified {
+		s.network = maphash.Comparable(d.seed, caller.Network) % gaugeSlots
+	}
+	return s
+}
 
 func (g *gauge) init(limit int, what, option string) {
-	g.limit, g.share, g.what, g.option = int64(limit), int64(limit+3)/4, what, option
+	g.limit, g.what, g.option = int64(limit), what, option
+	g.partyShare, g.networkShare = inflight.Shares(g.limit)
 }
 
-func (g *gauge) acquire(slot uint64) error {
-	total, own := g.total.Add(1), int64(g.slots[slot].Add(1))
-	if total <= g.limit && own <= g.share {
+func (g *gauge) acquire(s slot) error {
+	total, party, network := g.add(s, 1)
+	var refusal error
+	switch {
+	case party > g.partyShare:
+		refusal = g.full(http.StatusTooManyRequests, "this caller has %d %s, a quarter of", g.partyShare)
+	case network > g.networkShare && s.network != noNetwork:
+		refusal = g.full(http.StatusTooManyRequests, "the unverified callers at this address have %d %s, three quarters of", g.networkShare)
+	case total > g.limit:
+		refusal = g.full(http.StatusServiceUnavailable, "the server has %d %s, the limit of", g.limit)
+	default:
 		return nil
 	}
-	g.release(slot)
-	if own > g.share {
-		return inflight.Retry(http.StatusTooManyRequests, time.Second,
-			fmt.Sprintf("this caller has %d %s, a quarter of mcpmount.Options.%s", g.share, g.what, g.option))
-	}
-	return inflight.Retry(http.StatusServiceUnavailable, time.Second,
-		fmt.Sprintf("the server has %d %s, the limit of mcpmount.Options.%s", g.limit, g.what, g.option))
+	g.release(s)
+	return refusal
+}
+
+func (g *gauge) full(code int, format string, limit int64) error {
+	return status.Retry(code, time.Second, fmt.Sprintf(format, limit, g.what)+" mcpmount.Options."+g.option)
+}
+
+func (g *gauge) add(s slot, n int32) (total, party, network int64) {
+	return g.total.Add(int64(n)), int64(g.parties[s.party].Add(n)), int64(g.networks[s.network].Add(n))
 }
 
 // retain counts an admitted request once more, for work that outlives it.
-func (g *gauge) retain(slot uint64) {
-	g.total.Add(1)
-	g.slots[slot].Add(1)
-}
+func (g *gauge) retain(s slot) { g.add(s, 1) }
 
-func (g *gauge) release(slot uint64) {
-	g.slots[slot].Add(-1)
-	g.total.Add(-1)
-}
+func (g *gauge) release(s slot) { g.add(s, -1) }
 
 func (g *gauge) held() bool { return g.total.Load() > 0 }
-
-// slot returns the caller's place in a gauge.
-func (d *Dispatcher) slot(caller string, r *http.Request) uint64 {
-	return maphash.String(d.seed, inflight.Party(caller, r)) % gaugeSlots
-}
 
 // SocketRoom is how much a socket takes without waiting for the client.
 const SocketRoom = 16 << 10
@@ -68,22 +87,34 @@ func (d *Dispatcher) Sending(r Reply) (sent func()) {
 	if len(r.Body) <= SocketRoom {
 		return func() {}
 	}
-	slot := r.slot
-	d.calls.retain(slot)
-	return func() { d.calls.release(slot) }
+	held := r.slot
+	d.calls.retain(held)
+	return func() { d.calls.release(held) }
+}
+
+// Retain implements inflight.Link.
+func (x *exchange) Retain() (release func()) {
+	x.d.calls.retain(x.slot)
+	return func() { x.d.calls.release(x.slot) }
 }
 
 // admit counts a request in g, unless it must be refused.
-func (d *Dispatcher) admit(ctx context.Context, g *gauge, slot uint64) error {
+func (d *Dispatcher) admit(ctx context.Context, g *gauge, s slot) error {
 	if ctx.Value(d) != nil {
-		return &inflight.HTTPError{Status: http.StatusLoopDetected, Message: "a tool call reached the MCP endpoint that it came from"}
+		return &call.HTTPError{Status: http.StatusLoopDetected, Message: "a tool call reached the MCP endpoint that it came from"}
 	}
-	if err := g.acquire(slot); err != nil {
+	if err := g.acquire(s); err != nil {
 		return err
 	}
 	if d.closing.Err() != nil { // after counting, so that Shutdown either waits for it or is seen
-		g.release(slot)
+		g.release(s)
 		return errShutdown
 	}
 	return nil
+}
+
+// AdmitDuplex counts a socket or stdio against the limit on streams, until release.
+func (d *Dispatcher) AdmitDuplex(ctx context.Context, caller inflight.Caller) (release func(), err error) {
+	s := d.slotOf(caller)
+	return func() { d.streams.release(s) }, d.admit(ctx, &d.streams, s)
 }

@@ -2,10 +2,10 @@ package dispatch
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -14,7 +14,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/sdkhook"
+	"github.com/mcpmount/mcpmount/call"
+	"github.com/mcpmount/mcpmount/internal/sdk"
+	"github.com/mcpmount/mcpmount/internal/status"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 // How many bytes may wait for a listener before it is closed.
@@ -33,7 +36,7 @@ var (
 // A listener is a stream of change notifications. It has an SDK session of its
 // own, so the SDK's broadcasts and the user's subscribe handlers see it as a client.
 type listener struct {
-	*conn
+	*sdk.Conn
 	d     *Dispatcher
 	ctx   context.Context // the values of its request; done when it is to end
 	stop  context.CancelCauseFunc
@@ -53,12 +56,15 @@ type listener struct {
 	workers  sync.WaitGroup
 
 	subscriptions
+	unanswered unanswered // of a pipe
 }
 
 // queued is a message, or else where the cluster holds a large one.
 type queued struct {
 	frame  []byte
-	parcel string
+	stored string
+
+	answers string // the message for a pipe that is done with this one, if any
 }
 
 // listeners are the open streams of this replica.
@@ -106,15 +112,15 @@ func (c *listeners) remove(l *listener) {
 	}
 }
 
-// Lifetime returns the context for a stream or socket, which also ends at
+// lifetime returns the context for a stream or socket, which also ends at
 // shutdown and when the caller's token expires.
-func (d *Dispatcher) Lifetime(ctx context.Context) (context.Context, context.CancelCauseFunc) {
-	closing := d.Closing(ctx)
+func (d *Dispatcher) lifetime(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	closing := d.closingFor(ctx)
 	ctx, cancel := context.WithCancelCause(ctx)
 	unwatch := context.AfterFunc(closing, func() { cancel(errShutdown) })
 	var expiry *time.Timer
 	if info := auth.TokenInfoFromContext(ctx); info != nil && !info.Expiration.IsZero() {
-		expiry = time.AfterFunc(time.Until(info.Expiration), func() { cancel(ErrExpired) })
+		expiry = time.AfterFunc(time.Until(info.Expiration), func() { cancel(errExpired) })
 	}
 	return ctx, func(cause error) {
 		cancel(cause)
@@ -125,13 +131,24 @@ func (d *Dispatcher) Lifetime(ctx context.Context) (context.Context, context.Can
 	}
 }
 
-// ErrExpired is the cause of a Lifetime that the token ended.
-var ErrExpired = errors.New("the access token has expired")
+var errExpired = &call.HTTPError{Status: http.StatusUnauthorized, Message: "the access token has expired"}
+
+// isGraceful reports whether a connection that ends for this cause first lets its calls finish.
+func isGraceful(cause error) bool { return IsShutdown(cause) || IsSignedOut(cause) }
+
+// IsShutdown reports whether err says that the server is shutting down.
+func IsShutdown(err error) bool { return errors.Is(err, errShutdown) }
+
+// IsSignedOut reports whether err says that the credentials of a connection are no longer good.
+func IsSignedOut(err error) bool {
+	refused := status.Of(err)
+	return refused != nil && refused.Status == http.StatusUnauthorized
+}
 
 func (d *Dispatcher) newListener(ctx context.Context, out Outlet, id, key string, facts *mcp.InitializeParams) *listener {
 	l := &listener{d: d, out: out, key: key, since: time.Now().UTC().Format("20060102150405.000000000")}
-	l.ctx, l.stop = d.Lifetime(ctx)
-	l.conn = d.sdk.connect(id, initialized(facts), l.write, func() { l.stop(errEnded) })
+	l.ctx, l.stop = d.lifetime(ctx)
+	l.Conn = d.pipeline.Open(id, initialized(facts), l.write, func() { l.stop(errEnded) })
 	return l
 }
 
@@ -153,15 +170,15 @@ func (l *listener) shut() {
 // client by its other session.
 func (l *listener) write(_ context.Context, msg *jsonrpc.Request) {
 	switch msg.Method {
-	case ToolsChanged, PromptsChanged, ResourcesChanged, ResourceUpdated:
-		l.enqueue(queued{frame: encodeRequest(nil, msg.Method, msg.Params)}, maxQueued)
-	case noteAcknowledged:
-		l.acknowledge(encodeRequest(nil, msg.Method, msg.Params))
-	case methodPing:
-		l.deliver(&jsonrpc.Response{ID: msg.ID, Result: json.RawMessage("{}")})
+	case wire.ToolsChanged, wire.PromptsChanged, wire.ResourcesChanged, wire.ResourceUpdated:
+		l.enqueue(queued{frame: wire.Request(nil, msg.Method, msg.Params)}, maxQueued)
+	case wire.Acknowledged:
+		l.acknowledge(wire.Request(nil, msg.Method, msg.Params))
+	case wire.Ping:
+		l.Pong(msg.ID)
 	default:
 		if msg.IsCall() {
-			l.deliver(&jsonrpc.Response{ID: msg.ID, Error: errors.New("this session only listens; ask through the session of a request")})
+			l.Deliver(&jsonrpc.Response{ID: msg.ID, Error: errors.New("this session only listens; ask through the session of a request")})
 		}
 	}
 }
@@ -211,46 +228,49 @@ func (l *listener) drain() {
 		l.queue[0] = queued{}
 		l.queue, l.waiting = l.queue[1:], l.waiting-len(q.frame)
 		l.mu.Unlock()
-		var err error
-		if q.parcel != "" {
-			var whole event
-			whole, err = l.d.unwrap(q.parcel)
-			q.frame = whole.Data
-		}
-		if err == nil {
-			err = l.out.Send(q.frame)
+		e, err := l.d.whole(event{Data: q.frame, Stored: q.stored})
+		if err == nil && len(e.Data) > 0 {
+			err = l.out.Send(e.Data)
 		}
 		if err != nil {
 			l.stop(err)
 		}
+		l.unanswered.remove(q.answers)
 	}
 }
 
 func (l *listener) listChanged(ctx context.Context, method string) {
 	// Sending middleware may drop these, which is no error. The SDK's own methods
 	// know what a modern client asked for, and skip older ones.
-	switch ss := l.session; {
-	case l.key != "" && method == ToolsChanged:
-		notifyLegacy(ctx, l, method, &mcp.ToolListChangedParams{})
-	case l.key != "" && method == PromptsChanged:
-		notifyLegacy(ctx, l, method, &mcp.PromptListChangedParams{})
-	case l.key != "" && method == ResourcesChanged:
-		notifyLegacy(ctx, l, method, &mcp.ResourceListChangedParams{})
-	case method == ToolsChanged:
+	switch ss := l.Session; {
+	case l.key != "" && method == wire.ToolsChanged:
+		notifyOlder(ctx, l, method, &mcp.ToolListChangedParams{})
+	case l.key != "" && method == wire.PromptsChanged:
+		notifyOlder(ctx, l, method, &mcp.PromptListChangedParams{})
+	case l.key != "" && method == wire.ResourcesChanged:
+		notifyOlder(ctx, l, method, &mcp.ResourceListChangedParams{})
+	case method == wire.ToolsChanged:
 		_ = ss.NotifyToolListChanged(ctx, nil)
-	case method == PromptsChanged:
+	case method == wire.PromptsChanged:
 		_ = ss.NotifyPromptListChanged(ctx, nil)
-	case method == ResourcesChanged:
+	case method == wire.ResourcesChanged:
 		_ = ss.NotifyResourceListChanged(ctx, nil)
 	}
 }
 
-func notifyLegacy[P mcp.Params](ctx context.Context, l *listener, method string, params P) {
-	sdkhook.Notify(ctx, l.d.sdk.Server, l.session, method, params)
+func notifyOlder[P mcp.Params](ctx context.Context, l *listener, method string, params P) {
+	sdk.Notify(ctx, l.d.pipeline.Server, l.Session, method, params)
 }
 
 // listen serves subscriptions/listen, which returns when the stream ends.
-func (x *exchange) listen(req *mcp.SubscriptionsListenRequest) (mcp.Result, error) {
+func (x *exchange) listen(ctx context.Context) (mcp.Result, error) {
+	decoded, err := x.decode()
+	x.session.release() // the stream has one of its own
+	if err != nil {
+		return nil, err
+	}
+	x.Begin(ctx, decoded)
+	req, _ := decoded.(*mcp.SubscriptionsListenRequest)
 	var uris []string
 	if wanted := req.Params.Notifications; wanted != nil {
 		uris = wanted.ResourceSubscriptions
@@ -259,20 +279,21 @@ func (x *exchange) listen(req *mcp.SubscriptionsListenRequest) (mcp.Result, erro
 		return nil, err
 	}
 	l := x.d.newListener(x, x.in.Out, "", "", x.session.facts)
-	defer l.close()
+	defer l.End()
 	defer l.shut()
 	l.uris, l.held = uris, true
 	x.d.listeners.add(l)
-	req.Session, x.Session = l.session, l.session
-	result, err := x.run(x.d.sdk.withID(l.ctx, x.id))
+	req.Session, x.Session = l.Session, l.Session
+	result, err := x.run(sdk.WithRequestID(l.ctx, x.id))
 	switch cause := context.Cause(l.ctx); {
+	case errors.Is(context.Cause(ctx), errCancelled):
 	case err != nil || cause == nil || errors.Is(cause, errShutdown):
 		return result, err
 	case errors.Is(cause, ErrNoStream):
 		return nil, cause
-	case x.in.Tied && x.Err() == nil: // the connection stays, so the client must be told
+	case x.in.duplex && x.Err() == nil: // the connection stays, so the client must be told
 		l.shut()
-		_ = x.in.Out.Send(encodeRequest(nil, noteCancelled, fmt.Appendf(nil, `{"requestId":%s,"reason":%q}`, x.msg.id, cause)))
+		_ = x.in.Out.Send(wire.Request(nil, wire.Cancelled, fmt.Appendf(nil, `{"requestId":%s,"reason":%q}`, x.msg.ID, cause)))
 	}
 	return nil, errNoReply // a stream that ends without its result tells the client to reconnect
 }

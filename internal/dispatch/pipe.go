@@ -4,30 +4,40 @@ import (
 	"context"
 	"crypto/rand"
 	"net/http"
+	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/mcpmount/mcpmount/internal/inflight"
 )
 
-// PipeParam is the query parameter that holds a pipe's token.
-const PipeParam = "sessionId"
+const (
+	// PipeParam is the query parameter that holds a pipe's token.
+	PipeParam = "sessionId"
 
-// uninitialized stands for a pipe's session id before initialize.
-const uninitialized = "-"
+	// uninitialized stands for a pipe's session id before initialize.
+	uninitialized = "-"
+
+	// lingerLimit is how long a pipe that is to end waits for the replies that it is owed.
+	lingerLimit = 10 * time.Minute
+
+	// While the cluster is down, a reply for another replica is tried so often and so long.
+	replyPause    = 250 * time.Millisecond
+	replyPatience = time.Minute
+)
 
 // A Pipe is the stream of the 2024-11-05 transport, which carries everything
 // that the server says. The client's messages may arrive at any replica.
 type Pipe struct {
-	*Stream
-	Token string // names the pipe in the client's requests
+	stream *Stream
+	Token  string // names the pipe in the client's requests
 }
 
 // OpenPipe starts a pipe that writes to out.
 func (d *Dispatcher) OpenPipe(r *http.Request, out Outlet) (*Pipe, error) {
 	ctx, token := r.Context(), rand.Text()
-	facts := &mcp.InitializeParams{Capabilities: &mcp.ClientCapabilities{}, ProtocolVersion: d.sdk.versions[len(d.sdk.versions)-1]}
-	stream, err := d.Open(ctx, Input{HTTP: r, Session: sessionID(token, facts), Out: out})
+	oldest := d.pipeline.Versions[len(d.pipeline.Versions)-1]
+	facts := &mcp.InitializeParams{Capabilities: &mcp.ClientCapabilities{}, ProtocolVersion: oldest}
+	stream, err := d.Open(ctx, Input{HTTP: r, Caller: d.Identify(r), Session: sessionID(token, facts), Out: out})
 	if err != nil {
 		return nil, err
 	}
@@ -38,13 +48,27 @@ func (d *Dispatcher) OpenPipe(r *http.Request, out Outlet) (*Pipe, error) {
 	return &Pipe{stream, token}, nil
 }
 
+// Wait returns when the pipe is to end. ctx is that of its request. A shutdown or
+// the token's expiry first lets the accepted calls finish, as they have no other way to reply.
+func (p *Pipe) Wait(ctx context.Context) {
+	l := p.stream.l
+	<-l.ctx.Done()
+	if !isGraceful(context.Cause(l.ctx)) {
+		return
+	}
+	select {
+	case <-l.unanswered.none():
+	case <-ctx.Done():
+	case <-l.d.aborting.Done():
+	case <-time.After(lingerLimit):
+	}
+}
+
 // Close ends the pipe and its session.
 func (p *Pipe) Close() {
-	l := p.l
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), clusterWait)
-	defer cancel()
-	_ = l.d.End(ctx, l.id) // what is left expires
-	p.Stream.Close()
+	l := p.stream.l
+	l.d.endWithConnection(l.ctx, l.key)
+	p.stream.Close()
 }
 
 func (d *Dispatcher) bindPipe(ctx context.Context, key, id string) error {
@@ -56,58 +80,130 @@ func (d *Dispatcher) bindPipe(ctx context.Context, key, id string) error {
 	return err
 }
 
-// pipeOutlet sends to a pipe from the replica that serves a call.
-type pipeOutlet struct {
-	ctx   context.Context
-	d     *Dispatcher
-	key   string
-	begun func()
+// unanswered holds the messages for a pipe that some replica is serving.
+type unanswered struct {
+	mu    sync.Mutex
+	ids   map[string]bool
+	empty chan struct{} // to be closed when there are none; nil if nobody waits
 }
 
-func (o pipeOutlet) Send(message []byte) error {
-	o.begun()
-	return o.d.deliver(o.ctx, o.key, message)
+func (u *unanswered) add(id string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.ids == nil {
+		u.ids = map[string]bool{}
+	}
+	u.ids[id] = true
 }
 
-// Post serves a message for the pipe called token, under the context of r, and
-// sends the response down the pipe. begun is called before anything else is
-// sent. The Reply is for r itself: 202, unless the message is refused.
-func (d *Dispatcher) Post(r *http.Request, token string, body []byte, begun func()) Reply {
-	if len(token) != tokenLength {
-		return Failure(errNoSession)
+func (u *unanswered) remove(id string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	delete(u.ids, id)
+	if len(u.ids) == 0 && u.empty != nil {
+		close(u.empty)
+		u.empty = nil
 	}
-	ctx := context.WithoutCancel(r.Context())
-	key := sessionKey(inflight.Caller(ctx), token)
-	stored, err := d.loadRecord(ctx, key)
-	if err != nil {
-		return Failure(err)
+}
+
+// none returns a channel that is closed once all are answered. Call it once.
+func (u *unanswered) none() <-chan struct{} {
+	empty := make(chan struct{})
+	u.mu.Lock()
+	u.empty = empty
+	u.mu.Unlock()
+	u.remove("")
+	return empty
+}
+
+// A posting is one message for a pipe, and the Outlet of the replica that serves it.
+type posting struct {
+	d      *Dispatcher
+	ctx    context.Context
+	key    string
+	id     string
+	accept func() bool
+}
+
+func (p *posting) Send(message []byte) error {
+	p.accept()
+	return p.d.deliver(p.ctx, p.key, message)
+}
+
+// begin tells the pipe that it is owed a reply.
+func (p *posting) begin() error {
+	if l := p.d.listeners.of(p.key); l != nil {
+		l.unanswered.add(p.id)
+		return nil
 	}
-	in := Input{HTTP: r, Session: stored.Pipe, Out: pipeOutlet{ctx, d, key, begun}}
-	switch stored.Pipe {
-	case "":
-		return Failure(errNoSession)
-	case uninitialized:
-		in.Session, in.token = "", token
+	return p.d.publish(p.ctx, event{Kind: eventAccepted, Session: p.key, ID: p.id})
+}
+
+// finish sends the reply, which may be empty, down the pipe. The work is done by
+// now, so it outlasts a short outage of the cluster.
+func (p *posting) finish(reply []byte) {
+	if l := p.d.listeners.of(p.key); l != nil {
+		defer l.unanswered.remove(p.id)
+		if len(reply) > 0 {
+			_ = l.out.Send(reply) // the client has gone otherwise
+		}
+		return
 	}
-	reply := d.Handle(r.Context(), in, body, nil)
+	e := event{Kind: eventDeliver, Serial: p.d.outbox.serials.Add(1), Session: p.key, ID: p.id, Data: reply}
+	for giveUp := time.Now().Add(replyPatience); p.d.publish(p.ctx, e) != nil && time.Now().Before(giveUp); {
+		select {
+		case <-time.After(replyPause):
+		case <-p.d.aborting.Done():
+			return
+		}
+	}
+}
+
+// Post serves a message for the pipe called token, under the context of in.HTTP,
+// and sends the response down the pipe. respond answers that request, unless it has
+// been answered before, and reports whether it did. It gets a refusal, or 202 before
+// anything else goes down the pipe ahead of the response.
+func (d *Dispatcher) Post(in Input, token string, body []byte, respond func(Reply) bool) {
+	accept := func() bool { return respond(Reply{Status: http.StatusAccepted}) }
+	ctx := context.WithoutCancel(in.HTTP.Context())
+	p := &posting{d: d, ctx: ctx, key: sessionKey(in.Caller.Key, token), id: rand.Text(), accept: accept}
+	in.Out = p
+	if err := p.findSession(&in, token); err != nil {
+		respond(Failure(err))
+		return
+	}
+	if err := p.begin(); err != nil {
+		respond(Failure(err))
+		return
+	}
+	reply := d.Handle(in.HTTP.Context(), in, body, nil)
 	defer d.Sending(reply)()
 	if reply.Session != "" && in.token != "" {
-		err = d.bindPipe(ctx, key, reply.Session)
+		if err := d.bindPipe(ctx, p.key, reply.Session); err != nil {
+			reply = Failure(err)
+		}
 	}
-	if err == nil && reply.Status == http.StatusOK && len(reply.Body) > 0 {
-		err = d.deliver(ctx, key, reply.Body)
+	if reply.Status >= http.StatusBadRequest && respond(reply) {
+		reply.Body = nil
 	}
-	switch {
-	case err != nil:
-		return Failure(inflight.Unavailable(err))
-	case reply.Status >= http.StatusBadRequest:
-		return reply
-	}
-	return Reply{Status: http.StatusAccepted}
+	p.finish(reply.Body)
 }
 
-// Tell sends a response down a pipe, for a refusal that came too late for its status.
-func (d *Dispatcher) Tell(r *http.Request, token string, response []byte) {
-	ctx := context.WithoutCancel(r.Context())
-	_ = d.deliver(ctx, sessionKey(inflight.Caller(ctx), token), response) // the client times out otherwise
+// findSession completes in with the session of the pipe.
+func (p *posting) findSession(in *Input, token string) error {
+	if len(token) != tokenLength {
+		return errNoSession
+	}
+	stored, err := p.d.loadRecord(p.ctx, p.key)
+	switch {
+	case err != nil:
+		return err
+	case stored.Pipe == "":
+		return errNoSession
+	case stored.Pipe == uninitialized:
+		in.token = token
+	default:
+		in.Session = stored.Pipe
+	}
+	return nil
 }

@@ -3,7 +3,6 @@ package dispatch
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -11,7 +10,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 // questions are the server's requests that older clients have yet to answer.
@@ -40,19 +41,19 @@ type question struct {
 // ask sends the server's request to the client, or fails it.
 func (d *Dispatcher) ask(ctx context.Context, s *session, x *exchange, msg *jsonrpc.Request) {
 	if s.modern() { // the SDK lets only a ping get here
-		s.deliver(&jsonrpc.Response{ID: msg.ID, Result: json.RawMessage("{}")})
+		s.Pong(msg.ID)
 		return
 	}
 	q := &question{asked: asked{s, msg.ID}, wireID: rand.Text(), owner: s.key}
-	slot, closing := d.slot(s.key, nil), d.closing
+	slot, closing := d.slotOf(inflight.Caller{Key: s.key, Verified: true}), d.closing
 	if x != nil {
-		slot, closing, q.owner = x.slot, d.Closing(x), x.owner()
+		slot, closing, q.owner = x.slot, d.closingFor(x), x.owner()
 	}
 	if err := d.waiting.acquire(slot); err != nil {
-		s.deliver(&jsonrpc.Response{ID: msg.ID, Error: err})
+		s.Deliver(&jsonrpc.Response{ID: msg.ID, Error: err})
 		return
 	}
-	frame := encodeRequest(strconv.AppendQuote(nil, q.wireID), msg.Method, msg.Params)
+	frame := wire.Request(strconv.AppendQuote(nil, q.wireID), msg.Method, msg.Params)
 
 	ttl := d.Sealer.TTL()
 	wait, stop := context.WithTimeoutCause(closing, ttl, fmt.Errorf("the client did not answer within %v", ttl))
@@ -62,7 +63,7 @@ func (d *Dispatcher) ask(ctx context.Context, s *session, x *exchange, msg *json
 		stop()
 		d.waiting.release(slot)
 	}
-	if x == nil || !x.msg.isCall() {
+	if x == nil || !x.msg.IsRequest() {
 		q.frame = frame
 	}
 	d.questions.add(q)
@@ -77,7 +78,7 @@ func (d *Dispatcher) ask(ctx context.Context, s *session, x *exchange, msg *json
 	inCall, err := d.send(ctx, s, x, frame)
 	if err != nil {
 		giveUp(fmt.Errorf("the question could not be sent: %w", err))
-	} else if inCall && x.in.Mirrored { // streams cannot be resumed, so an answer would lead nowhere
+	} else if inCall && x.in.Streamable { // streams cannot be resumed, so an answer would lead nowhere
 		unwatch := context.AfterFunc(x.HTTP.Context(), func() { giveUp(errors.New("the client went away")) })
 		context.AfterFunc(wait, func() { unwatch() })
 	}
@@ -85,9 +86,9 @@ func (d *Dispatcher) ask(ctx context.Context, s *session, x *exchange, msg *json
 
 func (x *exchange) owner() string {
 	if token := sessionToken(x.in.Session); token != "" {
-		return sessionKey(x.caller, token)
+		return sessionKey(x.Caller.Key, token)
 	}
-	return "." + x.caller // no token begins so
+	return "." + x.Caller.Key // no token begins so
 }
 
 // answer takes a client's response to the replica that waits for it.
@@ -95,11 +96,11 @@ func (x *exchange) answer() error {
 	if x.modern {
 		return malformed(jsonrpc.CodeInvalidRequest, "in %s, answers go in the inputResponses of the retried request", x.Version)
 	}
-	id := rawjson.Unquote(x.msg.id)
+	id := rawjson.Unquote(x.msg.ID)
 	if len(id) != tokenLength {
 		return nil // not a question of ours
 	}
-	e := event{Kind: eventAnswer, Session: x.owner(), ID: string(id), Data: x.msg.result, Error: x.msg.failure}
+	e := event{Kind: eventAnswer, Session: x.owner(), ID: string(id), Data: x.msg.Result, Error: x.msg.Error}
 	if x.d.answerHere(e) {
 		return nil
 	}
@@ -109,8 +110,24 @@ func (x *exchange) answer() error {
 	return x.d.publish(x, e)
 }
 
+// receiveAnswer takes an answer that came to another replica.
+func (d *Dispatcher) receiveAnswer(e event) {
+	if e.Stored == "" {
+		d.answerHere(e)
+	} else if d.questions.has(e.ID, e.Session) {
+		go func() {
+			whole, err := d.whole(e)
+			if err != nil {
+				d.settle(e.ID, e.Session, &jsonrpc.Response{Error: err})
+				return
+			}
+			d.answerHere(whole)
+		}()
+	}
+}
+
 func (d *Dispatcher) answerHere(e event) bool {
-	return d.settle(e.ID, e.Session, response(jsonrpc.ID{}, e.Data, e.Error))
+	return d.settle(e.ID, e.Session, wire.Response(jsonrpc.ID{}, e.Data, e.Error))
 }
 
 func (d *Dispatcher) settle(wireID, owner string, response *jsonrpc.Response) bool {
@@ -124,14 +141,14 @@ func (d *Dispatcher) settle(wireID, owner string, response *jsonrpc.Response) bo
 	c.remove(q)
 	c.mu.Unlock()
 	response.ID = q.id
-	q.session.deliver(response)
+	q.session.Deliver(response)
 	return true
 }
 
 // withdraw forgets a question that its handler has given up on. It returns the
 // params of the SDK's cancellation as the client must see them, or nil.
 func (d *Dispatcher) withdraw(s *session, params []byte) []byte {
-	id, _ := makeID(rawjson.Member(params, "requestId"))
+	id, _ := wire.ParseID(rawjson.Member(params, "requestId"))
 	c := &d.questions
 	c.mu.Lock()
 	defer c.mu.Unlock()

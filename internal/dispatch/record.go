@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/cluster"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/status"
 )
 
 const (
@@ -17,6 +18,9 @@ const (
 
 	// clusterWait bounds a cluster operation that no client is waiting for.
 	clusterWait = 5 * time.Second
+
+	// glanceWait bounds one that a call can do without.
+	glanceWait = 200 * time.Millisecond
 )
 
 // A record is what an older client has set on its session since initialize.
@@ -24,6 +28,9 @@ type record struct {
 	// Kept is set in every stored record, so that one with nothing left in it is
 	// not taken for one that the cluster has lost.
 	Kept bool `json:"kept"`
+
+	// Ended tells a replica that did not hear of the session's end to refuse its id.
+	Ended bool `json:"ended,omitempty"`
 
 	Level mcp.LoggingLevel `json:"level,omitempty"`
 	URIs  []string         `json:"uris,omitempty"`
@@ -45,6 +52,21 @@ func (d *Dispatcher) loadRecord(ctx context.Context, key string) (r record, err 
 	}
 	_ = json.Unmarshal(stored, &r) // absent is empty
 	return r, nil
+}
+
+// glanceAtRecord is loadRecord for a call that goes on while the cluster is down.
+// It then returns an empty record, and for a while without asking.
+func (d *Dispatcher) glanceAtRecord(ctx context.Context, key string) record {
+	if failed := d.recordFailed.Load(); failed != nil && time.Since(*failed) < clusterWait {
+		return record{}
+	}
+	brief, cancel := context.WithTimeout(ctx, glanceWait)
+	defer cancel()
+	r, err := d.loadRecord(brief, key)
+	if err != nil && ctx.Err() == nil {
+		d.recordFailed.Store(new(time.Now()))
+	}
+	return r
 }
 
 func (d *Dispatcher) updateRecord(ctx context.Context, key string, change func(*record) error) (r record, err error) {
@@ -83,5 +105,5 @@ func (d *Dispatcher) clusterFailed(ctx context.Context, err error) error {
 	if ctx.Err() == nil {
 		d.Logger.WarnContext(ctx, "mcpmount: the cluster failed", "error", err)
 	}
-	return inflight.Unavailable(err)
+	return status.Unavailable(err)
 }

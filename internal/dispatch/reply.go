@@ -3,10 +3,9 @@ package dispatch
 import (
 	"net/http"
 	"strconv"
-)
 
-// HeaderSession carries an older client's session id.
-const HeaderSession = "Mcp-Session-Id"
+	"github.com/mcpmount/mcpmount/internal/wire"
+)
 
 // selfSized is the size up to which net/http works out Content-Length itself.
 const selfSized = 2048
@@ -18,7 +17,7 @@ type Reply struct {
 	Session string      // the id of the session that initialize opened
 	Body    []byte      // empty if there is nothing to say
 
-	slot uint64 // its caller's
+	slot slot // its caller's
 }
 
 // jsonType is shared by all responses. Adding to it copies it, as it has no spare room.
@@ -33,7 +32,7 @@ func (r Reply) WriteHeader(w http.ResponseWriter) {
 		}
 	}
 	if r.Session != "" {
-		header.Set(HeaderSession, r.Session)
+		header.Set(wire.HeaderSession, r.Session)
 	}
 	if len(r.Body) > 0 {
 		header["Content-Type"] = jsonType

@@ -2,13 +2,18 @@ package dispatch
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"reflect"
 	"strconv"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/inflight/access"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/sdk"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 var errNilItem = errors.New("it is nil, or holds a nil item")
@@ -20,22 +25,23 @@ func (x *exchange) appendResult(dst []byte, result mcp.Result) (_ []byte, err er
 	if v := reflect.ValueOf(result); !v.IsValid() || (v.Kind() == reflect.Pointer && v.IsNil()) {
 		return dst, errNilItem
 	}
+	asking := inflight.AsksForInput(result)
+	if called, ok := result.(*mcp.CallToolResult); ok && !asking && !x.modern && called.StructuredContent != nil {
+		result, err = x.forOlderClient(called)
+		if err != nil {
+			return dst, err
+		}
+	}
+	if asking || !sdk.KnowsResults() {
+		return x.appendOther(dst, result, asking)
+	}
 	switch r := result.(type) {
 	case *mcp.CallToolResult:
-		if r.InputRequests != nil || r.RequestState != "" {
-			return x.appendOther(dst, r, true)
-		}
 		dst, err = x.appendCalled(dst, r)
 	case *mcp.ReadResourceResult:
-		if r.InputRequests != nil || r.RequestState != "" {
-			return x.appendOther(dst, r, true)
-		}
 		dst, err = appendList(append(dst, `{"contents":`...), r.Contents, appendContents)
 		dst = x.appendCacheable(dst, r)
 	case *mcp.GetPromptResult:
-		if r.InputRequests != nil || r.RequestState != "" {
-			return x.appendOther(dst, r, true)
-		}
 		dst, err = appendList(append(dst, `{"messages":`...), r.Messages, appendPromptMessage)
 		dst = appendText(dst, `,"description":`, r.Description)
 	case *mcp.ListToolsResult:
@@ -54,23 +60,41 @@ func (x *exchange) appendResult(dst []byte, result mcp.Result) (_ []byte, err er
 	return x.appendTail(dst, meta, `"complete"`), err
 }
 
-func (x *exchange) appendCalled(dst []byte, r *mcp.CallToolResult) (_ []byte, err error) {
-	start := len(dst)
-	if dst, err = appendList(append(dst, `{"content":`...), r.Content, appendContent); err != nil {
-		return dst, err
+// forOlderClient returns r with an object as its structured content, or none.
+// Older revisions allow nothing else there, so any other value travels as text.
+func (x *exchange) forOlderClient(r *mcp.CallToolResult) (*mcp.CallToolResult, error) {
+	if raw, _ := r.StructuredContent.(json.RawMessage); len(raw) > 0 && raw[0] == '{' {
+		return r, nil
 	}
-	if r.StructuredContent != nil {
-		const key = `,"structuredContent":`
-		end := len(dst)
-		if dst, err = rawjson.Append(append(dst, key...), r.StructuredContent); err != nil {
-			return dst, err
+	encoded, err := x.appendStructured(nil, r.StructuredContent)
+	if err != nil {
+		return nil, err
+	}
+	own := *r
+	own.StructuredContent = rawjson.Checked(encoded)
+	if encoded[0] != '{' {
+		own.StructuredContent = nil
+		if len(own.Content) == 0 {
+			own.Content = []mcp.Content{&mcp.TextContent{Text: string(encoded)}}
 		}
-		// Older revisions allow only an object here, so anything else travels as text.
-		if value := dst[end+len(key):]; !x.modern && value[0] != '{' {
-			if dst = dst[:end]; len(r.Content) == 0 {
-				return x.appendCalled(dst[:start], &mcp.CallToolResult{IsError: r.IsError, Content: []mcp.Content{&mcp.TextContent{Text: string(value)}}})
-			}
-		}
+	}
+	return &own, nil
+}
+
+func (x *exchange) appendStructured(dst []byte, content any) ([]byte, error) {
+	if raw, _ := content.(json.RawMessage); x.Trusts(raw) {
+		return append(dst, raw...), nil
+	}
+	return rawjson.Append(dst, content)
+}
+
+func (x *exchange) appendCalled(dst []byte, r *mcp.CallToolResult) ([]byte, error) {
+	dst, err := appendList(append(dst, `{"content":`...), r.Content, appendContent)
+	if err == nil && r.StructuredContent != nil {
+		dst, err = x.appendStructured(append(dst, `,"structuredContent":`...), r.StructuredContent)
+	}
+	if err != nil {
+		return dst, err
 	}
 	if r.IsError {
 		dst = append(dst, `,"isError":true`...)
@@ -150,14 +174,21 @@ func (x *exchange) appendOther(dst []byte, result mcp.Result, asking bool) ([]by
 }
 
 // appendCacheable appends the caching hints. The SDK calls everything public
-// unless told otherwise, so a result for a known caller stays public only if
-// the server also gave it a lifetime.
+// unless told otherwise. So a result stays public only if nothing has made it
+// depend on its caller and, for a read or a known caller, the server gave it a lifetime.
 func (x *exchange) appendCacheable(dst []byte, r mcp.CacheableResult) []byte {
 	if !x.modern {
 		return dst
 	}
+	private, uncacheable := x.Caching()
 	ttl, scope := max(0, r.GetTTLMs()), r.GetCacheScope()
-	if header := x.extra.Header; scope != "public" || (ttl == 0 && (x.caller != "" || header["Authorization"] != nil || header["Cookie"] != nil || x.msg.method == methodRead)) {
+	if uncacheable {
+		ttl = 0
+	}
+	if gate := access.From(x); gate != nil && gate.Demanded() {
+		private = true
+	}
+	if private || scope != "public" || (ttl == 0 && (x.Caller.Key != "" || x.msg.Method == wire.ReadResource)) {
 		scope = "private"
 	}
 	dst = strconv.AppendInt(append(separate(dst), `"ttlMs":`...), int64(ttl), 10)
@@ -172,7 +203,7 @@ func (x *exchange) appendTail(dst, meta []byte, kind string) []byte {
 		dst = append(append(separate(dst), `"resultType":`...), kind...)
 	}
 	if x.modern && (!hasMeta || rawjson.Member(meta, mcp.MetaKeyServerInfo) == nil) {
-		dst = append(append(dst, `,"_meta":{"`+mcp.MetaKeyServerInfo+`":`...), x.d.sdk.info...)
+		dst = append(append(dst, `,"_meta":{"`+mcp.MetaKeyServerInfo+`":`...), x.d.serverInfo...)
 		if !hasMeta {
 			return append(dst, "}}"...)
 		}

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"slices"
 	"sync"
@@ -12,6 +13,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/sdk"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 const (
@@ -20,10 +23,12 @@ const (
 	maxEnded       = 1 << 16
 )
 
-// A session is an SDK session that serves every request declaring the same
-// facts. It never changes, and can be dropped and made again at any time.
+// A session is an SDK session that serves the requests of one caller that declare
+// the same facts. It never changes, and can be dropped and made again at any time.
+// Callers do not share one, as a handler may close it.
 type session struct {
-	*conn
+	*sdk.Conn
+	id    string
 	facts *mcp.InitializeParams
 	key   string   // the sessionKey of an older client; else ""
 	meta  mcp.Meta // a modern client's facts as they stand in _meta
@@ -34,10 +39,10 @@ type session struct {
 }
 
 func (d *Dispatcher) newSession(id, key string, facts *mcp.InitializeParams, state mcp.ServerSessionState) *session {
-	s := &session{facts: facts, key: key}
+	s := &session{id: id, facts: facts, key: key}
 	s.users.Store(1)
 	s.touched.Store(true)
-	s.conn = d.sdk.connect(id, state, func(ctx context.Context, msg *jsonrpc.Request) { d.route(ctx, s, msg) }, func() { s.dead.Store(true) })
+	s.Conn = d.pipeline.Open(id, state, func(ctx context.Context, msg *jsonrpc.Request) { d.route(ctx, s, msg) }, func() { s.dead.Store(true) })
 	return s
 }
 
@@ -48,7 +53,7 @@ func initialized(facts *mcp.InitializeParams) mcp.ServerSessionState {
 
 func (s *session) release() {
 	if s.users.Add(-1) == 0 {
-		s.close()
+		s.End()
 	}
 }
 
@@ -65,26 +70,35 @@ type sessions struct {
 }
 
 const (
-	kindModern = 'm' // then the version, clientInfo and capabilities
-	kindLegacy = 'l' // then the sessionKey
-	kindBare   = 'b' // then the version: an older client without a session
+	kindModern = 'm' // then the party, version, clientInfo and capabilities
+	kindOlder  = 'o' // then the sessionKey
+	kindBare   = 'b' // then the party and version: an older client without a session
 )
 
+func appendParty(key []byte, caller inflight.Caller) []byte {
+	party := caller.Party()
+	key = binary.AppendUvarint(key, uint64(len(party.Key)))
+	network := party.Network.As16()
+	return append(append(key, party.Key...), network[:]...)
+}
+
 // modernSession returns the session for the facts in a request's _meta.
-func (d *Dispatcher) modernSession(version string, m *meta, keep bool) (*session, error) {
+func (d *Dispatcher) modernSession(caller inflight.Caller, version string, m *wire.Meta, keep bool) (*session, error) {
 	var buf [512]byte
-	key := append(append(append(append(append(buf[:0], kindModern), version...), m.client...), 0), m.capabilities...)
+	key := appendParty(append(buf[:0], kindModern), caller)
+	key = append(append(key, version...), m.Client...)
+	key = append(append(key, 0), m.Capabilities...)
 	if s := d.sessions.get(key); s != nil {
 		return s, nil
 	}
-	facts, err := declare(version, m.capabilities, m.client)
+	facts, err := declare(version, m.Capabilities, m.Client)
 	if err != nil {
 		return nil, err
 	}
 	s := d.newSession("", "", facts, initialized(facts))
-	s.meta = mcp.Meta{mcp.MetaKeyProtocolVersion: version, mcp.MetaKeyClientCapabilities: decodeValue(m.capabilities)}
-	if m.client != nil {
-		s.meta[mcp.MetaKeyClientInfo] = decodeValue(m.client)
+	s.meta = mcp.Meta{mcp.MetaKeyProtocolVersion: version, mcp.MetaKeyClientCapabilities: decodeValue(m.Capabilities)}
+	if m.Client != nil {
+		s.meta[mcp.MetaKeyClientInfo] = decodeValue(m.Client)
 	}
 	if !keep || len(key) > maxCachedFacts {
 		return s, nil
@@ -92,13 +106,13 @@ func (d *Dispatcher) modernSession(version string, m *meta, keep bool) (*session
 	return d.sessions.put(string(key), s, d.MaxSessions), nil
 }
 
-// legacySession returns the session for an older client. Without an id, the
+// olderSession returns the session for an older client. Without an id, the
 // client is taken to speak version and to have no capabilities.
-func (d *Dispatcher) legacySession(caller, id, version string, keep bool) (*session, error) {
-	var buf [128]byte
-	key := append(append(buf[:0], kindBare), version...)
+func (d *Dispatcher) olderSession(ctx context.Context, caller inflight.Caller, id, version string, keep bool) (*session, error) {
+	var buf [192]byte
+	key := append(appendParty(append(buf[:0], kindBare), caller), version...)
 	if id != "" {
-		key = append(append(append(buf[:0], kindLegacy), sessionToken(id)...), caller...)
+		key = append(append(append(buf[:0], kindOlder), sessionToken(id)...), caller.Key...)
 	}
 	if s := d.sessions.get(key); s != nil {
 		if s.id == id {
@@ -110,8 +124,12 @@ func (d *Dispatcher) legacySession(caller, id, version string, keep bool) (*sess
 	facts, shared := &mcp.InitializeParams{ProtocolVersion: version, Capabilities: &mcp.ClientCapabilities{}}, ""
 	if id != "" {
 		var err error
-		if facts, shared, err = d.resume(caller, id); err != nil {
+		facts, shared, err = d.resume(caller, id)
+		if err != nil {
 			return nil, err
+		}
+		if d.glanceAtRecord(ctx, shared).Ended {
+			return nil, errNoSession
 		}
 	}
 	s := d.newSession(id, shared, facts, initialized(facts))
@@ -122,9 +140,9 @@ func (d *Dispatcher) legacySession(caller, id, version string, keep bool) (*sess
 }
 
 // resume returns the facts and the sessionKey of a session id.
-func (d *Dispatcher) resume(caller, id string) (*mcp.InitializeParams, string, error) {
-	facts, key := sessionFacts(id), sessionKey(caller, sessionToken(id))
-	if facts == nil || !slices.Contains(d.sdk.versions, facts.ProtocolVersion) || d.sessions.hasEnded(key) {
+func (d *Dispatcher) resume(caller inflight.Caller, id string) (*mcp.InitializeParams, string, error) {
+	facts, key := sessionFacts(id), sessionKey(caller.Key, sessionToken(id))
+	if facts == nil || !slices.Contains(d.pipeline.Versions, facts.ProtocolVersion) || d.sessions.hasEnded(key) {
 		return nil, "", errNoSession
 	}
 	return facts, key, nil
@@ -170,7 +188,7 @@ func (c *sessions) put(key string, s *session, limit int) *session {
 
 // replace caches s in place of an equal session that no other request is using.
 func (c *sessions) replace(s *session) {
-	key := string(kindLegacy) + s.key
+	key := string(kindOlder) + s.key
 	c.mu.Lock()
 	old := c.cached[key]
 	if old == nil || old.users.Load() > 2 { // the cache and the request at hand
@@ -228,8 +246,8 @@ func (c *sessions) end(key string) {
 		c.ended, c.endedBefore = map[string]bool{}, c.ended
 	}
 	c.ended[key] = true
-	s := c.cached[string(kindLegacy)+key]
-	delete(c.cached, string(kindLegacy)+key)
+	s := c.cached[string(kindOlder)+key]
+	delete(c.cached, string(kindOlder)+key)
 	c.mu.Unlock()
 	if s != nil {
 		s.release()
@@ -242,7 +260,7 @@ func (c *sessions) hasEnded(key string) bool {
 	return c.ended[key] || c.endedBefore[key]
 }
 
-func (s *session) modern() bool { return s.facts.ProtocolVersion >= inflight.Modern }
+func (s *session) modern() bool { return s.facts.ProtocolVersion >= wire.Modern }
 
 // decodeValue decodes a value of _meta as the SDK would, except that integers
 // too large for a float64 keep their digits.

@@ -13,21 +13,25 @@ import (
 // A Stream is an older client's open stream.
 type Stream struct {
 	l    *listener
-	slot uint64
+	slot slot
 	stop func() // ends the renewal of the record
 }
 
 // Open starts the stream of the session in.Session, writing to in.Out.
 func (d *Dispatcher) Open(ctx context.Context, in Input) (*Stream, error) {
-	caller := inflight.Caller(ctx)
-	facts, key, err := d.resume(caller, in.Session)
+	facts, key, err := d.resume(in.Caller, in.Session)
 	if err != nil {
 		return nil, err
 	}
-	slot := d.slot(caller, in.HTTP)
+	if d.glanceAtRecord(ctx, key).Ended {
+		return nil, errNoSession
+	}
+	slot := d.slotOf(in.Caller)
 	if err := d.admit(ctx, &d.streams, slot); err != nil {
 		return nil, err
 	}
+	// The subscriptions that it replays are its caller's, though they are no request.
+	ctx = context.WithValue(ctx, inflight.CallerKey{}, &in.Caller)
 	l := d.newListener(ctx, in.Out, in.Session, key, facts)
 	l.extra.TokenInfo = auth.TokenInfoFromContext(ctx)
 	if in.HTTP != nil {
@@ -49,7 +53,7 @@ func (s *Stream) Done() <-chan struct{} { return s.l.ctx.Done() }
 // Close ends the stream, and returns once nothing more will be written.
 func (s *Stream) Close() {
 	defer s.l.d.streams.release(s.slot)
-	defer s.l.close()
+	defer s.l.End()
 	s.stop()
 	s.l.shut()
 	s.l.unsubscribeAll()

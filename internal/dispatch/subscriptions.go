@@ -11,7 +11,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/sdk"
+	"github.com/mcpmount/mcpmount/internal/status"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 const maxURIBytes = 8 << 10
@@ -27,7 +29,7 @@ type subscriptions struct {
 
 func (d *Dispatcher) checkURIs(uris []string) error {
 	if len(uris) > d.MaxSubscriptions {
-		return inflight.Retry(http.StatusTooManyRequests, time.Minute,
+		return status.Retry(http.StatusTooManyRequests, time.Minute,
 			fmt.Sprintf("a client may follow %d resources, the limit of mcpmount.Options.MaxSubscriptions", d.MaxSubscriptions))
 	}
 	if slices.ContainsFunc(uris, func(uri string) bool { return len(uri) > maxURIBytes }) {
@@ -41,7 +43,7 @@ func (d *Dispatcher) checkURIs(uris []string) error {
 func (x *exchange) subscribe(req *mcp.SubscribeRequest) (mcp.Result, error) {
 	d, key, uri := x.d, x.session.key, req.Params.URI
 	if key == "" {
-		return nil, malformed(jsonrpc.CodeInvalidRequest, "%s needs a session; send initialize first", methodSubscribe)
+		return nil, malformed(jsonrpc.CodeInvalidRequest, "%s needs a session; send initialize first", wire.Subscribe)
 	}
 	if err := d.checkURIs([]string{uri}); err != nil {
 		return nil, err
@@ -50,10 +52,10 @@ func (x *exchange) subscribe(req *mcp.SubscribeRequest) (mcp.Result, error) {
 	if l != nil {
 		defer l.changing.Unlock()
 		if !slices.Contains(l.uris, uri) {
-			req.Session = l.session
+			req.Session = l.Session
 		}
 	}
-	result, err := x.run(d.sdk.withID(x, x.id))
+	result, err := x.run(sdk.WithRequestID(x, x.id))
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +66,7 @@ func (x *exchange) subscribe(req *mcp.SubscribeRequest) (mcp.Result, error) {
 		return d.checkURIs(r.URIs)
 	})
 	switch {
-	case err == nil && l != nil && req.Session == l.session:
+	case err == nil && l != nil && req.Session == l.Session:
 		l.uris, l.known = append(l.uris, uri), r
 	default:
 		d.unsubscribeSession(x, req.Session, &x.extra, uri)
@@ -93,7 +95,7 @@ func (x *exchange) unsubscribe(req *mcp.UnsubscribeRequest) (mcp.Result, error) 
 		return nil, err
 	}
 	if l != nil && slices.Contains(l.uris, uri) {
-		l.uris, l.known, req.Session = slices.DeleteFunc(l.uris, is), r, l.session
+		l.uris, l.known, req.Session = slices.DeleteFunc(l.uris, is), r, l.Session
 		return x.run(x)
 	}
 	// Nothing is subscribed here, so the user's handler has nothing to undo.
@@ -122,8 +124,8 @@ func (d *Dispatcher) recordChanged(ctx context.Context, key string) {
 }
 
 func (d *Dispatcher) unsubscribeSession(ctx context.Context, session *mcp.ServerSession, extra *mcp.RequestExtra, uri string) {
-	defer d.survive(ctx, methodUnsubscribe)
-	_, _ = d.sdk.Bare(ctx, methodUnsubscribe, &mcp.UnsubscribeRequest{Session: session, Params: &mcp.UnsubscribeParams{URI: uri}, Extra: extra})
+	defer d.survive(ctx, wire.Unsubscribe)
+	_, _ = sdk.Bare(ctx, wire.Unsubscribe, &mcp.UnsubscribeRequest{Session: session, Params: &mcp.UnsubscribeParams{URI: uri}, Extra: extra})
 }
 
 // resync catches up with the session's record in the background, and keeps
@@ -166,7 +168,7 @@ func (l *listener) sync() error {
 	if l.key == "" {
 		return nil
 	}
-	defer l.d.survive(l.ctx, methodSubscribe)
+	defer l.d.survive(l.ctx, wire.Subscribe)
 	l.changing.Lock()
 	defer l.changing.Unlock()
 	r, err := l.d.renewRecord(l.ctx, l.key, l.known)
@@ -177,15 +179,15 @@ func (l *listener) sync() error {
 	l.uris = slices.DeleteFunc(l.uris, func(uri string) bool {
 		dropped := !slices.Contains(r.URIs, uri)
 		if dropped {
-			l.d.unsubscribeSession(l.ctx, l.session, &l.extra, uri)
+			l.d.unsubscribeSession(l.ctx, l.Session, &l.extra, uri)
 		}
 		return dropped
 	})
 	id, _ := jsonrpc.MakeID("replay")
 	for _, uri := range r.URIs {
 		if !slices.Contains(l.uris, uri) {
-			req := &mcp.SubscribeRequest{Session: l.session, Params: &mcp.SubscribeParams{URI: uri}, Extra: &l.extra, ID: id}
-			if _, err := l.d.sdk.Chain()(l.d.sdk.withID(l.ctx, id), methodSubscribe, req); err == nil {
+			req := &mcp.SubscribeRequest{Session: l.Session, Params: &mcp.SubscribeParams{URI: uri}, Extra: &l.extra, ID: id}
+			if _, err := l.d.pipeline.Chain()(sdk.WithRequestID(l.ctx, id), wire.Subscribe, req); err == nil {
 				l.uris = append(l.uris, uri)
 			}
 		}
@@ -194,17 +196,17 @@ func (l *listener) sync() error {
 }
 
 func (l *listener) invalidate() {
-	defer l.d.survive(l.ctx, ResourceUpdated)
-	for _, method := range []string{ToolsChanged, PromptsChanged, ResourcesChanged} {
+	defer l.d.survive(l.ctx, wire.ResourceUpdated)
+	for _, method := range []string{wire.ToolsChanged, wire.PromptsChanged, wire.ResourcesChanged} {
 		l.listChanged(l.ctx, method)
 	}
 	l.changing.Lock()
 	defer l.changing.Unlock()
 	for _, uri := range l.uris {
 		if params := (&mcp.ResourceUpdatedNotificationParams{URI: uri}); l.key != "" {
-			notifyLegacy(l.ctx, l, ResourceUpdated, params)
+			notifyOlder(l.ctx, l, wire.ResourceUpdated, params)
 		} else {
-			_ = l.session.NotifyResourceUpdated(l.ctx, params)
+			_ = l.Session.NotifyResourceUpdated(l.ctx, params)
 		}
 	}
 }
@@ -217,7 +219,7 @@ func (l *listener) unsubscribeAll() {
 	l.changing.Lock()
 	defer l.changing.Unlock()
 	for _, uri := range l.uris {
-		l.d.unsubscribeSession(ctx, l.session, &l.extra, uri)
+		l.d.unsubscribeSession(ctx, l.Session, &l.extra, uri)
 	}
 	l.uris = nil
 }

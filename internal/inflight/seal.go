@@ -21,15 +21,19 @@ import (
 	"github.com/mcpmount/mcpmount/cluster"
 )
 
-// Sealed state is sealMark and the base64url of: the expiry in Unix seconds
-// (8 bytes), the owner of its ticket in the cluster, and AES-256-GCM's nonce, ciphertext and tag.
+// Sealed state is sealMark and the base64url of a head, and of AES-256-GCM's nonce,
+// ciphertext and tag. The head is the expiry in Unix seconds (8 bytes), the owner
+// of its ticket in the cluster, and a byte that is 1 if children have run.
 const (
-	sealMark    = "v1."
+	sealMark    = "v2."
 	expiryBytes = 8
-	headBytes   = expiryBytes + ownerLength
+	headBytes   = expiryBytes + ownerLength + 1
 	nonceBytes  = 12
 	keyBytes    = 32
 	keyPeriod   = 24 * time.Hour
+
+	// maxCarried is how many bytes of children's results the client carries. More wait in the cluster.
+	maxCarried = 32 << 10
 )
 
 // SealOptions is call.StateOptions, which documents it.
@@ -78,7 +82,7 @@ func (s *Sealer) keysFor(ctx context.Context, expiry int64, create bool) ([]ciph
 	if len(s.keys) > 0 {
 		return s.keys, nil
 	}
-	name := "keys/v1/" + strconv.FormatInt(expiry/int64(keyPeriod/time.Second), 10)
+	name := "keys/v2/" + strconv.FormatInt(expiry/int64(keyPeriod/time.Second), 10)
 	secret, err := s.cluster.Get(ctx, name)
 	if err == nil && secret == nil && create {
 		secret, err = cluster.Update(ctx, s.cluster, name, keyPeriod+s.opts.TTL, func(old []byte) ([]byte, error) {
@@ -90,7 +94,7 @@ func (s *Sealer) keysFor(ctx context.Context, expiry int64, create bool) ([]ciph
 		})
 	}
 	if err != nil {
-		return nil, Unavailable(err)
+		return nil, &ClusterError{err}
 	}
 	if secret == nil {
 		return nil, nil
@@ -98,81 +102,138 @@ func (s *Sealer) keysFor(ctx context.Context, expiry int64, create bool) ([]ciph
 	return []cipher.AEAD{newAEAD(secret)}, nil
 }
 
-// Seal returns payload as a request state that opens only for the same caller,
-// on the same request, before it expires and, by default, once.
-func (c *Call) Seal(payload []byte) (string, error) {
-	s, expiry := c.Sealer, time.Now().Add(c.Sealer.opts.TTL).Unix()+1
-	keys, err := s.keysFor(c, expiry, true)
+// seal returns state in a form that opens only for the same caller, on the same
+// request, before it expires and, by default, once.
+func (r *Request) seal(state roundState) (string, error) {
+	s := r.Sealer
+	expiry := time.Now().Add(s.opts.TTL).Unix() + 1
+	keys, err := s.keysFor(r.root, expiry, true)
 	if err != nil {
 		return "", err
 	}
-	sealed := binary.BigEndian.AppendUint64(nil, uint64(expiry))         //nolint:gosec // after 1970
-	sealed = append(sealed, owner(Party(Caller(c), c.HTTP), "state")...) // the retry may come from another address
-	sealed = keys[0].Seal(sealed, nil, payload, c.binding(sealed))       //nolint:gosec // this AEAD makes its own random nonce
+	party := r.Caller.Party().String()
+	head := binary.BigEndian.AppendUint64(nil, uint64(expiry)) //nolint:gosec // after 1970
+	head = append(head, owner(party, "state")...)              // the retry may come from another address
+	head = append(head, byte(min(1, len(state.Children))))     //nolint:gosec // 0 or 1
+	binding := r.binding(head)
+
+	state.Stored = ""
+	if state.Recorded > maxCarried {
+		children, err := json.Marshal(state.Children)
+		if err != nil {
+			return "", err
+		}
+		state.Children, state.Stored = nil, SharedKey(party, "children", rand.Text())
+		if _, err := s.cluster.Swap(r.root, state.Stored, nil, keys[0].Seal(nil, nil, children, binding), s.opts.TTL); err != nil { //nolint:gosec // this AEAD makes its own random nonce
+			return "", &ClusterError{err}
+		}
+	}
+	payload, err := json.Marshal(state)
+	if err != nil {
+		return "", err
+	}
+	sealed := keys[0].Seal(head, nil, payload, binding) //nolint:gosec // likewise
 	if !s.opts.AllowReplay {
 		// What is unused is recorded, rather than what is spent, so that a store
 		// that forgets refuses a retry instead of allowing a replay.
-		if _, err := s.cluster.Swap(c, ticket(sealed), nil, []byte{1}, s.opts.TTL); err != nil {
-			return "", Unavailable(err)
+		if _, err := s.cluster.Swap(r.root, ticket(sealed), nil, []byte{1}, s.opts.TTL); err != nil {
+			return "", &ClusterError{err}
 		}
 	}
 	return sealMark + base64.RawURLEncoding.EncodeToString(sealed), nil
 }
 
-// Open returns the payload of a state from Seal, and spends the state. Its
-// error is fit for the client.
-func (c *Call) Open(state string) ([]byte, error) {
-	encoded, marked := strings.CutPrefix(state, sealMark)
+// decodeState returns the bytes of a sealed state, or nil.
+func decodeState(text string) []byte {
+	encoded, marked := strings.CutPrefix(text, sealMark)
 	sealed, err := base64.RawURLEncoding.Strict().DecodeString(encoded)
 	if !marked || err != nil || len(sealed) < headBytes+nonceBytes {
-		return nil, badState("is not one that this server issued")
+		return nil
 	}
-	s, expiry := c.Sealer, int64(binary.BigEndian.Uint64(sealed)) //nolint:gosec // a forged value fails below
-	if time.Now().Unix() >= expiry {
-		return nil, badState("has expired")
-	}
-	keys, err := s.keysFor(c, expiry, false)
-	if err != nil {
-		return nil, err
-	}
-	binding := c.binding(sealed[:headBytes])
-	for _, key := range keys {
-		payload, err := key.Open(nil, nil, sealed[headBytes:], binding)
-		if err != nil {
-			continue
-		}
-		if s.opts.AllowReplay {
-			return payload, nil
-		}
-		unused, err := s.cluster.Swap(c, ticket(sealed), []byte{1}, nil, 0)
-		if err != nil {
-			return nil, Unavailable(err)
-		}
-		if !unused {
-			return nil, badState("has been used already")
-		}
-		return payload, nil
-	}
-	return nil, badState("was changed, or was issued for another caller or other arguments")
+	return sealed
 }
 
-func badState(why string) error {
-	return &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "requestState " + why + "; send the request again without it"}
+// unseal reads a state from seal, and leaves it unspent. Its error is fit for the client.
+func (r *Request) unseal(text string, state *roundState) error {
+	sealed := decodeState(text)
+	if sealed == nil {
+		return badState(nil, "is not one that this server issued")
+	}
+	return r.decrypt(sealed[:headBytes], sealed[headBytes:], state)
+}
+
+func (r *Request) decrypt(head, ciphertext []byte, into any) error {
+	expiry := int64(binary.BigEndian.Uint64(head)) //nolint:gosec // a forged value fails below
+	if time.Now().Unix() >= expiry {
+		return badState(head, "has expired")
+	}
+	keys, err := r.Sealer.keysFor(r.root, expiry, false)
+	if err != nil {
+		return err
+	}
+	if keys == nil {
+		return badState(head, "has been lost")
+	}
+	binding := r.binding(head)
+	for _, key := range keys {
+		if payload, err := key.Open(nil, nil, ciphertext, binding); err == nil {
+			return json.Unmarshal(payload, into)
+		}
+	}
+	return badState(head, "was changed, or was issued for another caller or other arguments")
+}
+
+// spend completes a state that unseal has read, and uses it up.
+func (r *Request) spend(text string, state *roundState) error {
+	s, sealed := r.Sealer, decodeState(text)
+	var stored []byte
+	if state.Stored != "" {
+		var err error
+		stored, err = s.cluster.Get(r.root, state.Stored)
+		if err != nil {
+			return &ClusterError{err}
+		}
+		if stored == nil {
+			return badState(sealed, "has been used already, or lost")
+		}
+		if err := r.decrypt(sealed[:headBytes], stored, &state.Children); err != nil {
+			return err
+		}
+	}
+	if s.opts.AllowReplay {
+		return nil
+	}
+	unused, err := s.cluster.Swap(r.root, ticket(sealed), []byte{1}, nil, 0)
+	if err != nil {
+		return &ClusterError{err}
+	}
+	if !unused {
+		return badState(sealed, "has been used already")
+	}
+	if stored != nil {
+		_, _ = s.cluster.Swap(r.root, state.Stored, stored, nil, 0) // it expires otherwise
+	}
+	return nil
+}
+
+// badState words the error for a state that begins with head, which may be nil.
+func badState(head []byte, why string) error {
+	advice := "send the request again without it"
+	if head != nil && head[headBytes-1] == 1 {
+		advice = "some steps of the call had run before its question, and sending the request again without it would repeat them"
+	}
+	return &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "requestState " + why + "; " + advice}
 }
 
 func ticket(sealed []byte) string {
-	return ownedKey(string(sealed[expiryBytes:headBytes]), "state", string(sealed[:headBytes+nonceBytes]))
+	return ownedKey(string(sealed[expiryBytes:expiryBytes+ownerLength]), "state", string(sealed[:headBytes+nonceBytes]))
 }
 
 // binding is what sealed state is tied to: its head, the caller, and the
 // request's method, name and arguments.
-func (c *Call) binding(head []byte) []byte {
-	var credential string
-	if Caller(c) == "" && c.HTTP != nil {
-		credential = c.HTTP.Header.Get("Authorization") // the app may check it without telling us who it is
-	}
-	bound := fmt.Appendf(nil, "%x %q %q ", head, Caller(c), credential)
-	switch p := c.Request.GetParams().(type) {
+func (r *Request) binding(head []byte) []byte {
+	bound := fmt.Appendf(nil, "%x %q ", head, r.Caller.Key)
+	switch p := r.root.Message.GetParams().(type) {
 	case *mcp.CallToolParamsRaw:
 		return fmt.Appendf(bound, "tool %q %s", p.Name, canonical(p.Arguments))
 	case *mcp.GetPromptParams:

@@ -22,8 +22,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
-	"github.com/mcpmount/mcpmount/internal/outcome"
-	"github.com/mcpmount/mcpmount/internal/target"
+	"github.com/mcpmount/mcpmount/internal/pipeline/target"
+	"github.com/mcpmount/mcpmount/middleware/internal/outcome"
 )
 
 const scope = "github.com/mcpmount/mcpmount/middleware/otelmcp"

@@ -20,7 +20,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/mcpmount/mcpmount"
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/mcptest"
 	"github.com/mcpmount/mcpmount/middleware/otelmcp"
 	"github.com/mcpmount/mcpmount/openapi"

@@ -45,14 +45,13 @@ func (in *instruments) passOn(ctx context.Context, req mcp.Request) {
 	}
 	req.GetParams().SetMeta(meta)
 
-	if c := inflight.From(ctx); c != nil && c.HTTP != nil {
-		outer := *c.HTTP // others share it: a socket's calls, the app's middleware
-		outer.Header = maps.Clone(outer.Header)
-		delete(outer.Header, "Tracestate")
+	if inv := inflight.Of(ctx, req); inv != nil && inv.Header != nil {
+		header := maps.Clone(inv.Header) // others share it: a socket's calls, the app's middleware
+		delete(header, "Tracestate")
 		for key, value := range fields {
-			outer.Header[http.CanonicalHeaderKey(key)] = []string{value}
+			header[http.CanonicalHeaderKey(key)] = []string{value}
 		}
-		c.HTTP = &outer
+		inv.Header = header
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
-	"github.com/mcpmount/mcpmount/internal/outcome"
-	"github.com/mcpmount/mcpmount/internal/target"
+	"github.com/mcpmount/mcpmount/internal/pipeline/target"
+	"github.com/mcpmount/mcpmount/middleware/internal/outcome"
 )
 
 const maxSeries = 1 << 14

@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/openapi"
 	"github.com/mcpmount/mcpmount/test/generators/codegenapp"
 	"github.com/mcpmount/mcpmount/test/generators/humaapp"

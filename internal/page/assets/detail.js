@@ -11,14 +11,14 @@ const stringsSchema = (list) => ({
 const stringsField = (list) => objectField(stringsSchema(list), {});
 
 function toolEntry(tool) {
-  const route = /^HTTP: ([A-Z]+) (\/.*)$/m.exec(tool.description ?? "");
+  const route = /^([A-Z]+) (\/.*)$/.exec(tool._meta?.["mcpmount/route"] ?? "");
   const hints = tool.annotations ?? {};
   const tags = tool._meta?.["mcpmount/tags"];
   const danger = !hints.readOnlyHint && hints.destructiveHint === true;
   return {
     name: tool.name,
     title: tool.title ?? hints.title,
-    about: (route ? tool.description.replace(route[0], "") : tool.description)?.trim(),
+    about: (route ? tool.description?.replace("HTTP: " + route[0], "") : tool.description)?.trim(),
     method: route?.[1],
     address: route?.[2],
     badges: [hints.readOnlyHint && ["read-only", "good"], danger && ["destructive", "bad"], ...(Array.isArray(tags) ? tags : []).map((tag) => [tag])].filter(Boolean),

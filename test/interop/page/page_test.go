@@ -24,7 +24,7 @@ import (
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/auth"
 	"github.com/mcpmount/mcpmount/call"
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 )
 
 const markup = `<img src=x onerror="window.ran=1"><script>window.ran=1</script>`

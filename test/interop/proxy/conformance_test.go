@@ -5,7 +5,7 @@ package proxy_test
 import (
 	"testing"
 
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/test/interop/conformance"
 )
 

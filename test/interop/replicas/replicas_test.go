@@ -22,8 +22,8 @@ import (
 
 	"github.com/mcpmount/mcpmount/cluster"
 	"github.com/mcpmount/mcpmount/cluster/redis"
-	"github.com/mcpmount/mcpmount/internal/clustertest"
-	"github.com/mcpmount/mcpmount/internal/testkit"
+	"github.com/mcpmount/mcpmount/internal/test/clustertest"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/test/interop/conformance"
 )
 

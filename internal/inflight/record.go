@@ -1,0 +1,166 @@
+package inflight
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpmount/mcpmount/internal/rawjson"
+)
+
+// maxRecorded is how many bytes of its children's results a request keeps for later rounds.
+const maxRecorded = 16 << 20
+
+// A childRecord is a finished child, as it travels in the state.
+type childRecord struct {
+	Parent   string   `json:"parent,omitempty"` // its path
+	Tool     string   `json:"tool"`
+	Response Response `json:"response,omitzero"`
+
+	// With none of these, the result was too large to keep. The SDK would round the
+	// numbers of structured content, so that stands apart.
+	Result     *mcp.CallToolResult `json:"result,omitempty"`
+	Structured json.RawMessage     `json:"structured,omitempty"`
+	Error      *jsonrpc.Error      `json:"error,omitempty"`
+}
+
+// recall returns the outcome that inv had in an earlier round, or nil if it is yet to run.
+func (inv *Invocation) recall(ctx context.Context) (*Outcome, error) {
+	record, unmatched, err := inv.findRecord()
+	switch {
+	case err != nil:
+		return nil, err
+	case record != nil:
+		return record.outcome(), nil
+	case unmatched && len(inv.writers(ctx, []string{inv.Tool})) > 0:
+		return nil, fmt.Errorf("%q ran before the question with other arguments, and was not run again; invoke it in the same order and with the same arguments in every round", inv.Tool)
+	}
+	return nil, nil
+}
+
+// findRecord also reports whether a record of the same tool is left that no child has matched.
+func (inv *Invocation) findRecord() (_ *childRecord, unmatched bool, _ error) {
+	if !inv.hasRounds() {
+		return nil, false, nil
+	}
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	r, err := inv.openRound()
+	if err != nil {
+		return nil, false, err
+	}
+	kind := childKind{inv.Parent.path, inv.Tool}
+	if record := r.state.Children[inv.path]; record != nil {
+		r.unrecalled[kind]--
+		return record, false, nil
+	}
+	return nil, r.unrecalled[kind] > 0, nil
+}
+
+type childKind struct{ parent, tool string }
+
+func (c *childRecord) outcome() *Outcome {
+	switch {
+	case c.Error != nil:
+		return &Outcome{Err: c.Error}
+	case c.Result == nil:
+		return &Outcome{Err: fmt.Errorf("%q ran before the question, and was not run again; its result was too large to keep", c.Tool)}
+	}
+	result := copyResult(c.Result)
+	if c.Structured != nil {
+		result.StructuredContent = c.Structured
+	}
+	return &Outcome{Result: result, Response: c.Response}
+}
+
+// record keeps the outcome of inv, in case a question follows.
+func (inv *Invocation) record(o Outcome) {
+	if !inv.hasRounds() || !inv.CanAnswer() {
+		return
+	}
+	record := &childRecord{Parent: inv.Parent.path, Tool: inv.Tool, Response: o.Response}
+	size := 0
+	if o.Err != nil {
+		record.Error = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: o.Err.Error()}
+		if rpc, ok := errors.AsType[*jsonrpc.Error](o.Err); ok {
+			record.Error.Code = rpc.Code
+		}
+	} else {
+		record.Result = copyResult(o.Result) // the parent may change its own
+		if o.Result.StructuredContent != nil {
+			record.Structured, _ = rawjson.Append(nil, o.Result.StructuredContent) // what cannot be encoded is left out
+			record.Result.StructuredContent = nil
+		}
+		size = Weigh(record.Result) + len(record.Structured)
+	}
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	r := inv.round
+	if r.state.Recorded+size > maxRecorded {
+		record.Result, record.Structured = nil, nil
+	} else {
+		r.state.Recorded += size
+		inv.root.Account.Adjust(size)
+	}
+	r.state.Children[inv.path] = record
+}
+
+func copyResult(r *mcp.CallToolResult) *mcp.CallToolResult {
+	own := *r
+	own.Content = slices.Clone(r.Content)
+	for i, block := range own.Content {
+		if text, ok := block.(*mcp.TextContent); ok && text != nil {
+			own.Content[i] = new(*text)
+		}
+	}
+	return &own
+}
+
+// Weigh returns about how many bytes of a result's encoding are its text and data.
+func Weigh(result mcp.Result) (size int) {
+	switch r := result.(type) {
+	case *mcp.CallToolResult:
+		if r == nil {
+			return 0
+		}
+		for _, block := range r.Content {
+			size += weighBlock(block)
+		}
+		structured, _ := r.StructuredContent.(json.RawMessage)
+		size += len(structured)
+	case *mcp.ReadResourceResult:
+		if r == nil {
+			return 0
+		}
+		for _, contents := range r.Contents {
+			size += weighContents(contents)
+		}
+	}
+	return size
+}
+
+func weighBlock(block mcp.Content) int {
+	switch b := block.(type) {
+	case *mcp.TextContent:
+		return len(b.Text)
+	case *mcp.ImageContent:
+		return len(b.Data) * 4 / 3
+	case *mcp.AudioContent:
+		return len(b.Data) * 4 / 3
+	case *mcp.EmbeddedResource:
+		return weighContents(b.Resource)
+	}
+	return 0
+}
+
+func weighContents(c *mcp.ResourceContents) int {
+	if c == nil {
+		return 0
+	}
+	return len(c.Text) + len(c.Blob)*4/3
+}

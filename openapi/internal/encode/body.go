@@ -1,0 +1,209 @@
+package encode
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"mime"
+	"mime/multipart"
+	"net/http"
+	"net/textproto"
+	"path"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/openapi/internal/oas"
+)
+
+const maxParts = 10_000
+
+func body(b *oas.Body, value []byte, reserved []oas.Param) (contentType string, data []byte, err error) {
+	switch {
+	case b.Kind == oas.JSON:
+		return b.ContentType, value, nil
+	case b.Kind == oas.Text:
+		data, err = inCharset(b.ContentType, plain(value))
+		return b.ContentType, data, err
+	case b.Kind == oas.Binary:
+		f, err := readFile(value, b.FileTypes)
+		return f.contentType, f.data, err
+	case value[0] != '{':
+		return "", nil, errors.New("must be an object: it is sent as a form")
+	case b.Kind == oas.Multipart:
+		return multipartBody(b, value, reserved)
+	}
+	form, err := pairs{reserved: reserved}.addFields(b, value)
+	return b.ContentType, form.text, err
+}
+
+func inCharset(contentType string, text []byte) ([]byte, error) {
+	_, params, _ := mime.ParseMediaType(contentType)
+	charset, unknown := htmlindex.Get(params["charset"])
+	if unknown != nil {
+		return text, nil
+	}
+	encoded, err := charset.NewEncoder().Bytes(text)
+	if err != nil {
+		return nil, fmt.Errorf("holds a character that %s does not have", params["charset"])
+	}
+	return encoded, nil
+}
+
+type file struct {
+	data              []byte
+	name, contentType string
+}
+
+// readFile decodes a value of schema.File. declared are the types that the document allows it.
+func readFile(value []byte, declared []string) (f file, err error) {
+	if value[0] == '{' {
+		f.name = string(rawjson.Unquote(rawjson.Member(value, "filename")))
+		f.contentType = string(rawjson.Unquote(rawjson.Member(value, "contentType")))
+		value = rawjson.Member(value, "data")
+	}
+	text := rawjson.Unquote(value)
+	if rest, ok := bytes.CutPrefix(text, []byte("data:")); ok {
+		if mediaType, data, ok := bytes.Cut(rest, []byte(";base64,")); ok {
+			f.contentType, text = cmp.Or(f.contentType, string(mediaType)), data
+		}
+	}
+	encoding := base64.RawStdEncoding
+	if bytes.ContainsAny(text, "-_") {
+		encoding = base64.RawURLEncoding
+	}
+	// Strict refuses most words that were never encoded, such as "hello!" or "abc".
+	if f.data, err = encoding.Strict().AppendDecode(nil, bytes.TrimRight(text, "=\r\n")); err != nil || text == nil {
+		return f, errors.New("must be the file's bytes in base64")
+	}
+	if strings.ContainsFunc(f.name+f.contentType, unicode.IsControl) {
+		return f, errors.New("has a control character in its filename or contentType")
+	}
+	if f.contentType != "" {
+		if _, _, err := mime.ParseMediaType(f.contentType); err != nil {
+			return f, errors.New("has a contentType that is no media type")
+		}
+	} else {
+		f.contentType = f.typeAmong(declared)
+	}
+	return f, nil
+}
+
+// typeAmong returns the declared type that the file's name or bytes point to, else the first.
+func (f file) typeAmong(declared []string) string {
+	found := cmp.Or(mime.TypeByExtension(path.Ext(f.name)), http.DetectContentType(f.data))
+	for _, contentType := range declared {
+		if oas.Essence(contentType) == oas.Essence(found) {
+			return contentType
+		}
+		if prefix, _, wild := strings.Cut(contentType, "*"); wild && strings.HasPrefix(found, prefix) {
+			return found
+		}
+	}
+	if len(declared) == 0 || strings.Contains(declared[0], "*") {
+		return found
+	}
+	return declared[0]
+}
+
+type partWriter struct {
+	*multipart.Writer
+	reserved []oas.Param
+	parts    int
+}
+
+func multipartBody(b *oas.Body, value []byte, reserved []oas.Param) (contentType string, data []byte, err error) {
+	buf := bytes.NewBuffer(make([]byte, 0, len(value)+1024))
+	w := partWriter{Writer: multipart.NewWriter(buf), reserved: reserved}
+	for _, it := range items(value) {
+		if err := w.field(b, string(it.key), it.value); err != nil {
+			return "", nil, &fieldError{string(it.key), err}
+		}
+	}
+	err = w.Close()
+	essence := strings.Replace(oas.Essence(b.ContentType), "*", "form-data", 1)
+	return essence + "; boundary=" + w.Boundary(), buf.Bytes(), err
+}
+
+func (w *partWriter) field(b *oas.Body, name string, value []byte) error {
+	s := cmp.Or(b.Schema.Property(name), b.Schema.Additional())
+	if takesFile, takesText := s.TakesFile(); takesFile {
+		declared := b.Fields[name].FileTypes
+		if own := s.MediaType(); declared == nil && oas.ValidMediaType(own) {
+			declared = []string{own}
+		}
+		list := []item{{value: value}}
+		if value[0] == '[' {
+			list = items(value)
+		}
+		for _, it := range list {
+			if err := w.fileOrText(name, declared, it.value, takesText); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	switch e := fieldEncoding(b, name, value); {
+	case !composite(value) || e.ContentType != "":
+		return w.part(name, "", e.ContentType, inMedia(e.ContentType, value))
+	case !e.Styled: // an array, of which each item is a part
+		for _, it := range items(value) {
+			contentType := b.Fields[name].ContentType
+			if composite(it.value) {
+				contentType = "application/json"
+			}
+			if err := w.part(name, "", contentType, plain(it.value)); err != nil {
+				return err
+			}
+		}
+		return nil
+	case e.Style == oas.Deep || e.Explode:
+		return explode(name, e, value, func(key string, text []byte) error { return w.part(key, "", "", text) })
+	default:
+		text, err := list{between: string(e.Delimiter), inner: e.Inner}.join(value)
+		return errors.Join(err, w.part(name, "", "", text))
+	}
+}
+
+// fileOrText takes a bare string for text where the field may also be text.
+func (w *partWriter) fileOrText(name string, declared []string, value []byte, takesText bool) error {
+	if (value[0] != '"' || takesText) && rawjson.Member(value, "data") == nil {
+		return w.part(name, "", "", plain(value))
+	}
+	f, err := readFile(value, declared)
+	if err != nil {
+		return err
+	}
+	return w.part(name, cmp.Or(f.name, name), f.contentType, f.data)
+}
+
+var quoteEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+func (w *partWriter) part(name, filename, contentType string, data []byte) error {
+	if w.parts++; w.parts > maxParts {
+		return fmt.Errorf("makes a form of more than %d parts", maxParts)
+	}
+	if len(name) > 1024 || strings.ContainsFunc(name, unicode.IsControl) {
+		return errors.New("cannot be the name of a form's field")
+	}
+	if isReserved(w.reserved, oas.InQuery, name, "") {
+		return errReserved(name)
+	}
+	disposition := `form-data; name="` + quoteEscaper.Replace(name) + `"`
+	if filename != "" {
+		disposition += `; filename="` + quoteEscaper.Replace(filename) + `"`
+	}
+	header := textproto.MIMEHeader{"Content-Disposition": {disposition}}
+	if contentType != "" && !strings.Contains(contentType, "*") {
+		header.Set("Content-Type", contentType)
+	}
+	part, err := w.CreatePart(header)
+	if err == nil {
+		_, err = part.Write(data)
+	}
+	return err
+}

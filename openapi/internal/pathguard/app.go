@@ -1,0 +1,178 @@
+package pathguard
+
+import (
+	"net/http"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/mcpmount/mcpmount/internal/pattern"
+)
+
+// An App finds operations among the routes of a handler, through any routers
+// that are nested in it. It is safe for concurrent use.
+type App struct {
+	handler http.Handler
+	routes  http.Handler // stands in for what handler hides; may be nil
+
+	listings sync.Map // http.Handler → *listing
+}
+
+// NewApp returns an App for handler as it is when each router is first looked at.
+func NewApp(handler, routes http.Handler) *App { return &App{handler: handler, routes: routes} }
+
+// An Operation is a method and a whole path of a document.
+type Operation struct {
+	Method string
+	Route  pattern.Route
+}
+
+// TakesFreeText reports whether a value could spell the name of another route.
+func (op Operation) TakesFreeText() bool {
+	for _, p := range op.Route.Placeholders {
+		if !p.Narrow {
+			return true
+		}
+	}
+	return false
+}
+
+// A Status says what an App can see of an operation.
+type Status uint8
+
+// The statuses.
+const (
+	Routed   Status = iota // a route serves it
+	Unrouted               // none does
+	Hidden                 // it goes to a handler whose routes cannot be seen
+)
+
+// A Place is where an operation lies among the routes.
+type Place struct {
+	Status Status
+	Host   string
+	checks []func(path string) bool // one for each router on the way
+}
+
+// Diverts reports whether a request for an escaped path would leave the place.
+func (p *Place) Diverts(path string) bool {
+	for _, diverts := range p.checks {
+		if diverts(path) {
+			return true
+		}
+	}
+	return false
+}
+
+// Locate returns the place of op, for requests to host.
+func (a *App) Locate(op Operation, host string) *Place {
+	place := a.descend(a.handler, op, host)
+	if place.Status == Routed || a.routes == nil {
+		return place
+	}
+	// The wrapper may be http.StripPrefix, so the routes may lack the first segments.
+	for prefix := ""; ; {
+		inner := a.descend(a.routes, op, host)
+		if inner.Status == Routed {
+			place.Status = Routed
+			place.checks = append(place.checks, func(path string) bool { return inner.Diverts(strings.TrimPrefix(path, prefix)) })
+			return place
+		}
+		if prefix == "" {
+			place.Status = inner.Status
+		}
+		segment, rest, found := strings.Cut(op.Route.Template[1:], "/")
+		if !found || strings.Contains(segment, "{") {
+			return place
+		}
+		prefix += "/" + segment
+		op.Route.Template = "/" + rest
+		op.Route.Shape = op.Route.Shape[len("/"+segment):]
+	}
+}
+
+// A step is what one router does with an operation.
+type step struct {
+	found   bool
+	diverts func(path string) bool // nil if the router gives no reason to refuse a value
+
+	wildcard *wildcard    // nil unless the route takes the rest of the path
+	handler  http.Handler // of the route, if the router tells
+}
+
+// A wildcard is a route that takes all below a prefix.
+type wildcard struct {
+	prefix  string // as a Shape
+	name    string // of the rest, if it has one
+	getOnly bool
+}
+
+// maxNesting bounds the descent, should a router be mounted on itself.
+const maxNesting = 16
+
+func (a *App) descend(h http.Handler, op Operation, host string) *Place {
+	place := &Place{Status: Hidden, Host: host}
+	var last step
+	for range maxNesting {
+		next, isRouter := a.step(h, op, host)
+		if !isRouter {
+			break
+		}
+		last, h = next, next.handler
+		if last.diverts != nil {
+			place.checks = append(place.checks, last.diverts)
+		}
+		place.Status = last.status(op)
+	}
+	return place
+}
+
+// status holds if the handler of the route is no router that can be asked.
+func (s step) status(op Operation) Status {
+	w := s.wildcard
+	switch {
+	case !s.found:
+		return Unrouted
+	case w == nil || w.prefix == op.Route.Shape || w.isLastOf(op):
+		return Routed
+	case w.prefix == "" && w.getOnly: // the fallback of a single-page app
+		return Unrouted
+	}
+	return Hidden
+}
+
+// isLastOf reports whether w is how the router spells the last placeholder of op.
+func (w *wildcard) isLastOf(op Operation) bool {
+	if w.prefix+"/{}" != op.Route.Shape {
+		return false
+	}
+	last := op.Route.Placeholders[len(op.Route.Placeholders)-1]
+	return last.Spans || last.Name == w.name
+}
+
+// step asks h about op, and reports false if h is no router that it knows.
+func (a *App) step(h http.Handler, op Operation, host string) (step, bool) {
+	if h == nil {
+		return step{}, false
+	}
+	if mux, ok := h.(serveMux); ok {
+		return stepOnMux(mux, op, host), true
+	}
+	routes := a.listing(h)
+	if routes == nil {
+		return step{}, false
+	}
+	return routes.step(op), true
+}
+
+func (a *App) listing(h http.Handler) *listing {
+	if !reflect.ValueOf(h).Comparable() {
+		return list(h)
+	}
+	cached, ok := a.listings.Load(h)
+	if !ok {
+		cached, _ = a.listings.LoadOrStore(h, list(h))
+	}
+	routes, _ := cached.(*listing)
+	return routes
+}

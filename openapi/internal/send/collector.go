@@ -1,0 +1,230 @@
+package send
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcpmount/mcpmount/internal/inflight"
+)
+
+const (
+	// Without a Timeout, a request may go so long without progress, and so long in all.
+	maxSilence  = 30 * time.Second
+	maxDuration = 10 * time.Minute
+
+	// Preview is how much is kept of a response that was cut off.
+	Preview = 32 << 10
+
+	// A write whose response is too long is left to finish, while that is under
+	// this many times the limit. Cancelling it might undo it.
+	drainFactor = 4
+
+	// copies is how often a reply holds a body: as text, and as structured content.
+	copies = 2
+)
+
+var errCutOff = errors.New("the response was cut off or has ended")
+
+// A collector takes the response to one request, in process or remote, and holds it
+// to the limits on time and size.
+type collector struct {
+	config *Config
+	method string
+	inv    *inflight.Invocation // may be nil
+	ctx    context.Context      // the request's
+	cancel context.CancelFunc
+
+	mu        sync.Mutex // the timer, and goroutines that a route leaves behind
+	response  Response
+	timer     *time.Timer
+	started   time.Time
+	progress  time.Time
+	reserved  int
+	stoppedAt time.Time // when the request was cancelled for a limit
+	overdue   string    // the limit on time that it ran into
+	closed    bool
+}
+
+// start begins the request's time. Call close after it.
+func (c *collector) start(ctx context.Context, config *Config, method string) {
+	c.config, c.method, c.inv = config, method, inflight.From(ctx)
+	c.ctx, c.cancel = context.WithCancel(ctx)
+	c.started = time.Now()
+	c.progress = c.started
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.timer = time.AfterFunc(cmp.Or(config.Timeout, maxSilence), c.checkTime)
+}
+
+// checkTime stops the request if it is overdue, and else waits until it may be.
+func (c *collector) checkTime() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed || !c.stoppedAt.IsZero() {
+		return
+	}
+	whole := cmp.Or(c.config.Timeout, maxDuration)
+	if c.config.Timeout == 0 && Safe(c.method) && strings.HasPrefix(c.response.ContentType, "text/event-stream") {
+		whole = maxSilence // it is not meant to end
+	}
+	untilEnd := time.Until(c.started.Add(whole))
+	untilSilent := time.Until(c.inv.LastProgress(c.progress).Add(maxSilence))
+	switch {
+	case untilEnd <= 0:
+		c.overdue = fmt.Sprintf("it had not ended after %v", whole)
+	case untilSilent <= 0 && c.config.Timeout == 0:
+		c.overdue = fmt.Sprintf("it made no progress for %v", maxSilence)
+	default:
+		c.timer.Reset(min(untilEnd, untilSilent))
+		return
+	}
+	c.stop(c.overdue)
+}
+
+// stop cancels the request, whose response is then not whole.
+func (c *collector) stop(why string) {
+	c.stoppedAt = time.Now()
+	if c.response.Status != 0 {
+		c.response.breakOff(c.method, why)
+	}
+	c.cancel()
+}
+
+// begin takes the head of the response, unless it has one or it is too late.
+func (c *collector) begin(status int, h http.Header) {
+	if c.response.Status == 0 && !c.closed && c.stoppedAt.IsZero() {
+		c.config.readHead(&c.response, c.method, status, h)
+	}
+}
+
+// Write implements io.Writer, for the body.
+func (c *collector) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.write(p)
+}
+
+func (c *collector) write(p []byte) (int, error) {
+	r := &c.response
+	if c.closed || !c.stoppedAt.IsZero() {
+		return 0, errCutOff
+	}
+	c.progress = time.Now()
+	if r.Size > 0 { // a stream
+		c.inv.NoteProgress()
+	}
+	r.Size += len(p)
+	if r.Cut == "" && c.method != http.MethodHead {
+		c.keep(p)
+	}
+	if r.Cut != "" && (Safe(c.method) || r.Size > drainFactor*c.config.MaxBytes) {
+		c.stop(r.Cut)
+		return 0, errCutOff
+	}
+	return len(p), nil
+}
+
+// keep adds p to the body, or cuts that down to a preview if there is no room for it.
+func (c *collector) keep(p []byte) {
+	r := &c.response
+	if r.Size > c.config.MaxBytes {
+		r.Cut = fmt.Sprintf("it is longer than %d bytes", c.config.MaxBytes)
+	} else if err := c.reserve(copies * len(p)); err != nil {
+		r.Cut = err.Error()
+	}
+	switch {
+	case r.Cut != "":
+		size := min(Preview, c.config.MaxBytes)
+		r.Body = slices.Concat(r.Body[:min(len(r.Body), size)], p[:max(0, min(len(p), size-len(r.Body)))])
+		c.release()
+	case r.Body == nil:
+		r.Body = bytes.Clone(p)
+	default:
+		if len(p) > cap(r.Body)-len(r.Body) { // append alone grows a large slice by a quarter
+			r.Body = slices.Grow(r.Body, max(len(p), min(len(r.Body), c.config.MaxBytes-len(r.Body))))
+		}
+		r.Body = append(r.Body, p...)
+	}
+}
+
+func (c *collector) reserve(n int) error {
+	if c.inv == nil {
+		return nil
+	}
+	if err := c.inv.Account.Reserve(c.ctx, n); err != nil {
+		return err
+	}
+	c.reserved += n
+	return nil
+}
+
+func (c *collector) release() {
+	if c.inv != nil {
+		c.inv.Account.Adjust(-c.reserved)
+	}
+	c.reserved = 0
+}
+
+// close freezes the response and, as net/http does, ends the request's context.
+func (c *collector) close() {
+	c.cancel() // first, as a write may be waiting for room
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed = true
+	c.timer.Stop()
+}
+
+// noAnswer returns the error for a request that was ended before its status came, or nil.
+func (c *collector) noAnswer(call context.Context) error {
+	switch {
+	case c.overdue != "":
+		waited := cmp.Or(c.config.Timeout, c.stoppedAt.Sub(c.started).Truncate(time.Second))
+		return unanswered(c.method, fmt.Sprintf("The API did not answer within %v.", waited), context.DeadlineExceeded)
+	case call.Err() != nil:
+		return unanswered(c.method, "The call was cancelled, or ran out of time, before the API answered.", call.Err())
+	}
+	return nil
+}
+
+const cancelled = "the call was cancelled or ran out of time"
+
+// finish returns the response of a closed collector, ready for a model.
+func (c *collector) finish(call context.Context) *Response {
+	r := &c.response
+	if r.Cut == "" && r.length > r.Size {
+		r.breakOff(c.method, fmt.Sprintf("the API had announced %d", r.length))
+	}
+	if r.gzipped {
+		c.unzip(call)
+	}
+	r.explainStatus(c.method)
+	return r
+}
+
+// unzip undoes a compression that nobody asked for.
+func (c *collector) unzip(call context.Context) {
+	r := &c.response
+	zipped, err := gzip.NewReader(bytes.NewReader(r.Body))
+	if err != nil {
+		return
+	}
+	plain := &collector{}
+	plain.start(call, c.config, http.MethodGet)
+	_, err = io.Copy(plain, zipped)
+	plain.close()
+	c.release()
+	r.Body, r.Size, r.Cut = plain.response.Body, plain.response.Size, cmp.Or(r.Cut, plain.response.Cut)
+	if err != nil && r.Cut == "" {
+		r.Cut = "its compression is broken"
+	}
+}

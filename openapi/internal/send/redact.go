@@ -1,0 +1,160 @@
+package send
+
+import (
+	"bytes"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpmount/mcpmount/internal/inflight"
+)
+
+const (
+	shortestSecret = 6
+	redacted       = "[redacted]"
+
+	// shortestPathSecret tells a token that Prepare puts in a path from a prefix such as "v2".
+	shortestPathSecret = 16
+)
+
+var secretName = regexp.MustCompile(`(?i)auth|key|token|secret|pass|sign|session|credential`)
+
+// IsSecretName reports whether a header, cookie or parameter is named like a credential.
+func IsSecretName(name string) bool { return secretName.MatchString(name) }
+
+// A secret is a text that a model must not see.
+type secret struct {
+	before, value string // such as "api_key=", where the value alone might be ordinary data
+}
+
+// credentialsAdded returns the secrets that the options have put into req, which is
+// yet to be sent. An API may repeat them in any response, as in the link to a next page.
+func (c *Config) credentialsAdded(req *http.Request, outer http.Header, r *Request) (secrets []secret) {
+	if len(c.Header) == 0 && c.Tokens == nil && c.Prepare == nil {
+		return nil
+	}
+	added := http.Header{}
+	for name, values := range req.Header {
+		if !slices.Equal(values, outer[name]) {
+			added[name] = values
+		}
+	}
+	secrets = slices.DeleteFunc(credentialsIn(added, r), func(s secret) bool {
+		return strings.Contains(first(outer, "Cookie"), s.value)
+	})
+	if c.Prepare == nil {
+		return secrets
+	}
+	given, _ := url.ParseQuery(r.Query)
+	for name, values := range req.URL.Query() {
+		for _, value := range values {
+			switch {
+			case slices.Contains(given[name], value) || value == "":
+			case IsSecretName(name) && len(value) >= shortestSecret:
+				secrets = append(secrets, secret{value: value})
+			case IsSecretName(name) || (len(value) >= shortestSecret && !strings.Contains(strings.ToLower(name), "version")):
+				secrets = append(secrets, secret{before: name + "=", value: value})
+			}
+		}
+	}
+	for segment := range strings.SplitSeq(req.URL.EscapedPath(), "/") {
+		if len(segment) >= shortestPathSecret && !strings.Contains(r.Path, segment) {
+			secrets = append(secrets, secret{value: segment})
+		}
+	}
+	return secrets
+}
+
+// credentialsIn returns the values in h that are named like credentials, and that the arguments did not give.
+func credentialsIn(h http.Header, r *Request) []secret { return valuesIn(h, r, IsSecretName) }
+
+// valuesIn is credentialsIn for the cookies, and the headers that counts accepts.
+func valuesIn(h http.Header, r *Request, counts func(name string) bool) (secrets []secret) {
+	add := func(value string) {
+		if len(value) >= shortestSecret {
+			secrets = append(secrets, secret{value: value})
+		}
+	}
+	isArgument := func(fields []Field, name string) bool {
+		return slices.ContainsFunc(fields, func(f Field) bool { return f.Name == name })
+	}
+	for name, values := range h {
+		if name == "Cookie" || !counts(name) || isArgument(r.Header, name) {
+			continue
+		}
+		for _, value := range values {
+			add(value[strings.IndexByte(value, ' ')+1:]) // after "Bearer", if any
+		}
+	}
+	parsed := http.Request{Header: h}
+	for _, cookie := range parsed.Cookies() {
+		if !isArgument(r.Cookies, cookie.Name) {
+			add(cookie.Value)
+		}
+	}
+	if _, password, ok := parsed.BasicAuth(); ok {
+		add(password)
+	}
+	return secrets
+}
+
+// mayBeSecret is for the headers of a remote request, none of which is the caller's.
+func mayBeSecret(name string) bool {
+	return name != "Accept" && name != "Content-Type" && name != "User-Agent" && !strings.HasSuffix(name, "-Version")
+}
+
+// redact hides secrets, unless the app's own code asked for a response that succeeded. inv may be nil.
+func (r *Response) redact(inv *inflight.Invocation, secrets []secret) {
+	if len(secrets) == 0 || (inv != nil && inv.Role == inflight.Invoked && r.Status < http.StatusMultipleChoices && r.Cut == "") {
+		return
+	}
+	pairs := replacements(secrets)
+	hide := strings.NewReplacer(pairs...)
+	for i := range r.Shown {
+		r.Shown[i].Value = hide.Replace(r.Shown[i].Value)
+	}
+	for i := range r.Remarks {
+		r.Remarks[i] = hide.Replace(r.Remarks[i])
+	}
+	r.Cut = hide.Replace(r.Cut)
+	for pair := range slices.Chunk(pairs, 2) {
+		if bytes.Contains(r.Body, []byte(pair[0])) {
+			r.Body = []byte(hide.Replace(string(r.Body)))
+			return
+		}
+	}
+}
+
+// jsonEscapes are those that encoders make without need.
+var jsonEscapes = []*strings.Replacer{
+	strings.NewReplacer("/", `\/`),
+	strings.NewReplacer("&", `\u0026`, "<", `\u003c`, ">", `\u003e`),
+	strings.NewReplacer("=", `\u003d`, "&", `\u0026`),
+	strings.NewReplacer("+", `\u002B`, "&", `\u0026`),
+}
+
+// replacements returns the arguments of strings.NewReplacer for each way to write
+// the secrets: as they are, in a URL, in a URL within another, and in JSON.
+func replacements(secrets []secret) (pairs []string) {
+	slices.SortFunc(secrets, func(a, b secret) int { return len(b.value) - len(a.value) })
+	seen := map[string]bool{}
+	add := func(before, value string) {
+		if !seen[before+value] {
+			seen[before+value] = true
+			pairs = append(pairs, before+value, before+redacted)
+		}
+	}
+	for _, s := range secrets {
+		escaped := url.QueryEscape(s.value)
+		add(url.QueryEscape(s.before), url.QueryEscape(escaped))
+		for _, value := range []string{s.value, escaped, url.PathEscape(s.value)} {
+			add(s.before, value)
+			for _, inJSON := range jsonEscapes {
+				add(inJSON.Replace(s.before), inJSON.Replace(value))
+			}
+		}
+	}
+	return pairs
+}

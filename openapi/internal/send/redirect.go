@@ -1,0 +1,63 @@
+package send
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+const maxRedirects = 10
+
+var signInPage = regexp.MustCompile(`(?i)log[-_]?(in|on)\b|sign[-_]?(in|on)\b|\b(sso|saml|oidc|o?auth2?|authori[sz]e|authenticate|sessions?/new)\b`)
+
+// isSameRequest reports whether a redirect asks for the very same request at what
+// is plainly the same route: after a move for good, or with or without a final slash.
+// Any other may lead to a login, which answers 200 and does nothing.
+func isSameRequest(method string, status int, from, to *url.URL) bool {
+	if to.Scheme != from.Scheme || !strings.EqualFold(to.Host, from.Host) {
+		return false
+	}
+	keepsMethod := status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
+	bySlash := to.Path != from.Path && strings.TrimSuffix(to.Path, "/") == strings.TrimSuffix(from.Path, "/")
+	if Safe(method) {
+		return bySlash
+	}
+	return keepsMethod && (bySlash || (status == http.StatusPermanentRedirect && !signInPage.MatchString(to.Path)))
+}
+
+func isRedirect(status int) bool {
+	return status >= http.StatusMultipleChoices && status < http.StatusBadRequest && status != http.StatusNotModified
+}
+
+// redirectedTo is the remark on a redirect that was followed.
+func redirectedTo(status int, to *url.URL) string {
+	return fmt.Sprintf("The API redirected the request (%d) to %s, and this is the answer from there.", status, to.EscapedPath())
+}
+
+const seeOther = "The API answered the request with 303, which usually means that it was done. If in doubt, check before you repeat it."
+
+// explainRedirect says what became of a request whose redirect was not followed.
+func (r *Response) explainRedirect(method string) {
+	if !isRedirect(r.Status) {
+		return
+	}
+	toSignIn := signInPage.MatchString(r.location)
+	var remark string
+	switch {
+	case Safe(method) && toSignIn:
+		r.Failed, remark = true, "The API redirected the request to what looks like a sign-in page."
+	case Safe(method):
+		remark = "The redirect was not followed."
+	case r.Status == http.StatusTemporaryRedirect || r.Status == http.StatusPermanentRedirect:
+		r.Failed, remark = true, "The API redirected the request in place of carrying it out, so it was not done."
+	case toSignIn:
+		r.Failed, remark = true, "The API redirected the request to what looks like a sign-in page, so it was most likely not done."
+	case r.Status == http.StatusSeeOther:
+		remark = seeOther
+	default:
+		r.Failed, remark = true, "The API answered with a redirect, which does not say whether the request was carried out. It may have been done: check before you repeat it."
+	}
+	r.Remarks = append(r.Remarks, remark)
+}

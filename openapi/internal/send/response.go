@@ -1,0 +1,108 @@
+package send
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Response is what a model may learn of the answer.
+type Response struct {
+	Status       int
+	ContentType  string
+	CacheControl string
+	Body         []byte
+	Shown        []Field
+	Challenge    []string // the WWW-Authenticate of an in-process route
+
+	// Cut says why Body is only the start of the Size bytes that came.
+	Cut  string
+	Size int
+
+	// Remarks say what the status and the body do not.
+	Remarks []string
+
+	// Failed tells that a write was not done, or may not have been, whatever the status.
+	Failed bool
+
+	location string
+	gzipped  bool
+	length   int // by Content-Length, or -1
+}
+
+var shownForHead = []string{"Content-Type", "Content-Length", "Last-Modified", "Etag"}
+
+// readHead takes what is needed of a response's status and headers.
+func (c *Config) readHead(r *Response, method string, status int, h http.Header) {
+	r.Status, r.length = status, -1
+	r.ContentType, r.CacheControl, r.location = first(h, "Content-Type"), first(h, "Cache-Control"), first(h, "Location")
+	r.gzipped = strings.EqualFold(first(h, "Content-Encoding"), "gzip")
+	hasBody := method != http.MethodHead && status != http.StatusNoContent && status != http.StatusNotModified
+	if declared := first(h, "Content-Length"); declared != "" && hasBody {
+		if length, err := strconv.Atoi(declared); err == nil {
+			r.length = length
+		}
+	}
+	show := c.Show
+	if method == http.MethodHead {
+		show = slices.Compact(slices.Sorted(slices.Values(slices.Concat(show, shownForHead))))
+	}
+	for _, name := range show {
+		for _, value := range h[name] {
+			r.Shown = append(r.Shown, Field{Name: name, Value: value})
+		}
+	}
+}
+
+// first is h.Get for a name in canonical form.
+func first(h http.Header, name string) string {
+	if values := h[name]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+// breakOff notes that the API did not finish its response, so that the status proves nothing.
+func (r *Response) breakOff(method, why string) {
+	r.Cut = why
+	if !Safe(method) && r.Status < http.StatusBadRequest && !r.Failed {
+		r.Failed = true
+		r.Remarks = append(r.Remarks, "The request may have been carried out in whole, in part or not at all. Check before you repeat it.")
+	}
+}
+
+// readTrailer notes an error that an API reports after its body, when it is too late for a status.
+func (r *Response) readTrailer(method, name string, values []string) {
+	if len(values) == 0 || values[0] == "" {
+		return
+	}
+	value, lower := values[0], strings.ToLower(name)
+	code, err := strconv.Atoi(value)
+	failed := strings.Contains(lower, "error") && !slices.Contains([]string{"0", "false", "none", "null"}, strings.ToLower(value))
+	switch {
+	case strings.HasSuffix(lower, "grpc-status"):
+		failed = value != "0"
+	case strings.Contains(lower, "status") || strings.Contains(lower, "result"):
+		failed = (err == nil && code >= http.StatusBadRequest) || containsAny(strings.ToLower(value), "error", "fail", "abort")
+	}
+	if failed {
+		r.breakOff(method, "it ended with the trailer "+name+": "+strconv.Quote(value[:min(len(value), 500)]))
+	}
+}
+
+func containsAny(text string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+}
+
+// explainStatus adds what a status leaves open about a write.
+func (r *Response) explainStatus(method string) {
+	switch r.Status {
+	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout: // often a gateway's or a timeout's, and not the route's
+		if !Safe(method) {
+			r.Remarks = append(r.Remarks, mayBeDone)
+		}
+	default:
+		r.explainRedirect(method)
+	}
+}
