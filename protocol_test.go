@@ -306,14 +306,6 @@ func TestSDKHooks(t *testing.T) {
 
 func TestMirroredHeadersFollowTheTools(t *testing.T) {
 	srv := library()
-	srv.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
-		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			if method == "tools/list" {
-				return &mcp.ListToolsResult{}, nil // hiding a tool must not switch its checks off
-			}
-			return next(ctx, method, req)
-		}
-	})
 	wire, _ := serve(t, srv, nil)
 	wire.Request(t, "tools/call", addCall).Result()
 
@@ -323,6 +315,17 @@ func TestMirroredHeadersFollowTheTools(t *testing.T) {
 	wire.With("Mcp-Param-Region", "us").Request(t, "tools/call", `"name":"add","arguments":{"region":"eu"}`).Fails(400, -32020, "Mcp-Param-Region")
 	testkit.AddTool(srv, "new", func(context.Context, *mcp.CallToolRequest) (string, error) { return "plain", nil })
 	testkit.Contains(t, wire.Request(t, "tools/call", `"name":"new","arguments":{"region":"eu"}`).Result(), "plain")
+
+	// Hiding a tool does not switch its checks off, and a mismatch does not give it away.
+	srv.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			if method == "tools/list" {
+				return &mcp.ListToolsResult{}, nil
+			}
+			return next(ctx, method, req)
+		}
+	})
+	wire.Request(t, "tools/call", `"name":"add","arguments":{"region":"eu"}`).Fails(400, -32602, "unknown tool")
 }
 
 func TestOwnStatus(t *testing.T) {

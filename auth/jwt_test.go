@@ -146,9 +146,9 @@ func TestCallersAreToldApart(t *testing.T) {
 		auth.APIKeys{Keys: map[string]auth.Identity{apiKey: {Subject: "agent"}}})
 	var callers []string
 	for _, token := range []string{first.Token("agent", ""), second.Token("agent", ""), first.TokenWith("", jwt.MapClaims{"sub": nil}), apiKey} {
-		callers = append(callers, inflight.Caller(contextOf(t, guard, token)))
+		callers = append(callers, inflight.Identify(contextOf(t, guard, token), nil, nil).Key)
 	}
-	if refreshed := inflight.Caller(contextOf(t, guard, first.Token("agent", "more"))); refreshed != callers[0] {
+	if refreshed := inflight.Identify(contextOf(t, guard, first.Token("agent", "more")), nil, nil).Key; refreshed != callers[0] {
 		t.Errorf("a new token made %q into %q", callers[0], refreshed)
 	}
 	if slices.Sort(callers); len(slices.Compact(slices.Clone(callers))) != 4 {
@@ -232,7 +232,7 @@ func TestIssuerOutage(t *testing.T) {
 	for name, down := range map[string]http.HandlerFunc{
 		"500":     func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) },
 		"a page":  func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") },
-		"no keys": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"keys":[]}`) },
+		"no list": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{}`) },
 		"silence": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 	} {
 		t.Run(name, func(t *testing.T) {

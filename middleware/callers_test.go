@@ -56,7 +56,7 @@ func refusalOf(t *testing.T, client *mcptest.Client, tool string) *mcptest.Statu
 
 // direct calls a chain without a transport, as caller.
 func direct(h mcp.MethodHandler, caller, tool string) (mcp.Result, error) {
-	ctx := context.WithValue(context.Background(), inflight.CallerKey{}, caller)
+	ctx := context.WithValue(context.Background(), inflight.CallerKey{}, inflight.Verified("test", caller))
 	return h(ctx, "tools/call", &mcp.CallToolRequest{Params: &mcp.CallToolParamsRaw{Name: tool}})
 }
 

@@ -121,8 +121,10 @@ func TestAnonymousCallersGoByAddress(t *testing.T) {
 		{"192.0.2.1:1", true}, {"192.0.2.1:2", false}, {"192.0.2.1", false}, {"[::ffff:192.0.2.1]:3", false}, {"192.0.2.2:1", true},
 		{"[2001:db8::1]:1", true}, {"2001:db8::2", false}, {"[2001:db8:0:1::1]:1", true},
 	} {
-		ctx := &inflight.Call{Context: t.Context(), HTTP: &http.Request{RemoteAddr: tt.address}}
-		if _, err := h(ctx, "tools/call", &mcp.CallToolRequest{Params: &mcp.CallToolParamsRaw{Name: "a"}}); (err == nil) != tt.passes {
+		caller := inflight.Identify(t.Context(), &http.Request{RemoteAddr: tt.address}, nil)
+		ctx := context.WithValue(t.Context(), inflight.CallerKey{}, &caller)
+		req := &mcp.CallToolRequest{Params: &mcp.CallToolParamsRaw{Name: "a"}, Extra: &mcp.RequestExtra{Header: http.Header{}}}
+		if _, err := h(ctx, "tools/call", req); (err == nil) != tt.passes {
 			t.Errorf("%s: %v", tt.address, err)
 		}
 	}

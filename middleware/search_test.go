@@ -25,19 +25,19 @@ import (
 // with its name, as call.Tool has it, and its arguments.
 func warehouse(more int, opts *mcp.ServerOptions) *mcp.Server {
 	srv := testkit.NewServer(opts)
-	add := func(name, description, tag string) {
-		tool := &mcp.Tool{Name: name, Description: description, Meta: mcp.Meta{"mcpmount/tags": []string{tag}},
+	add := func(name, description, tag, route string) {
+		tool := &mcp.Tool{Name: name, Description: description, Meta: mcp.Meta{"mcpmount/tags": []string{tag}, "mcpmount/route": route},
 			InputSchema: json.RawMessage(`{"type":"object","properties":{"id":{"type":"integer"}}}`)}
 		srv.AddTool(tool, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			called, _ := call.Tool(ctx)
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: called + " " + string(req.Params.Arguments)}}}, nil
 		})
 	}
-	add("getOrder", "Get an order.\n\nHTTP: GET /orders/{id}", "orders")
-	add("deleteOrder", "Delete an order.\nIt cannot be undone.\n\nHTTP: DELETE /orders/{id}", "orders")
-	add("payroll_export", "Export all salaries.", "payroll")
+	add("getOrder", "Get an order.\n\nHTTP: GET /orders/{id}", "orders", "GET /orders/{id}")
+	add("deleteOrder", "Delete an order.\nIt cannot be undone.\n\nHTTP: DELETE /orders/{id}", "orders", "DELETE /orders/{id}")
+	add("payroll_export", "Export all salaries.", "payroll", "")
 	for i := range more {
-		add(fmt.Sprint("count_shelf_", i), "Count the stock on a shelf.", fmt.Sprint("aisle ", i))
+		add(fmt.Sprint("count_shelf_", i), "Count the stock on a shelf.", fmt.Sprint("aisle ", i), "")
 	}
 	return srv
 }

@@ -91,6 +91,7 @@ func printTools(opts *openapi.Options) {
 
 func ExampleRule() {
 	r := chi.NewRouter()
+	r.HandleFunc("/pets/{id}", http.NotFound)
 	opts := &openapi.Options{
 		Handler: r,
 		Exclude: []openapi.Rule{{Path: "/admin/**"}},

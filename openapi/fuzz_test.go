@@ -24,7 +24,7 @@ func FuzzDocument(f *testing.F) {
 		if err != nil {
 			return
 		}
-		opts := openapi.Options{Handler: &recorder{}, OutputSchema: true}
+		opts := openapi.Options{Handler: &recorder{}, CompleteDocument: true, OutputSchema: true}
 		report, call := inspect(t, doc, &opts), direct(t, doc, opts)
 		for _, tool := range report.Tools {
 			checkPortable(t, tool)
@@ -56,7 +56,7 @@ func FuzzArguments(f *testing.F) {
 		f.Add(path + rest)
 	}
 	api, doc := &recorder{}, load(f, everyEncoding)
-	opts := openapi.Options{Handler: api, Customize: func(op *openapi.Operation) error {
+	opts := openapi.Options{Handler: api, CompleteDocument: true, Customize: func(op *openapi.Operation) error {
 		op.Argument("tenant").Pin = openapi.Constant("1")
 		return nil
 	}}

@@ -114,11 +114,21 @@ type mounted struct {
 	url string
 }
 
+// isStandIn reports whether h stands for a document's routes, and has no others.
+func isStandIn(h http.Handler) bool {
+	switch h.(type) {
+	case *recorder, http.HandlerFunc:
+		return true
+	}
+	return false
+}
+
 func mount(t testing.TB, spec string, opts openapi.Options, middlewares ...func(http.Handler) http.Handler) mounted {
 	t.Helper()
 	if opts.Logger == nil {
 		opts.Logger = quiet
 	}
+	opts.CompleteDocument = opts.CompleteDocument || isStandIn(opts.Handler)
 	srv := testkit.NewServer(nil)
 	api, err := openapi.Mount(srv, load(t, spec), &opts)
 	if err != nil {
@@ -167,6 +177,7 @@ func targets(t *testing.T, api http.Handler, test func(t *testing.T, opts openap
 func direct(t testing.TB, doc *openapi.Document, opts openapi.Options) func(tool, arguments string) *mcp.CallToolResult {
 	t.Helper()
 	opts.Logger = quiet
+	opts.CompleteDocument = opts.CompleteDocument || isStandIn(opts.Handler)
 	srv := testkit.NewServer(nil)
 	if _, err := openapi.Mount(srv, doc, &opts); err != nil {
 		t.Fatal(err)

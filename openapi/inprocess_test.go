@@ -117,7 +117,7 @@ func TestAPathValueNeverChangesTheRoute(t *testing.T) {
 	mux.Handle("GET /files/{path...}", echo("path"))
 	mux.Handle("GET /projects/{project}", echo("project"))
 	onChi := mountOn(t, r, spec, openapi.Options{}).connect(t, nil)
-	onMux := mountOn(t, mux, spec, openapi.Options{AllowSlashes: []string{"path"}, EscapeSlashes: []string{"project"}}).connect(t, nil)
+	onMux := mountOn(t, mux, spec, openapi.Options{CompleteDocument: true, AllowSlashes: []string{"path"}, EscapeSlashes: []string{"project"}}).connect(t, nil)
 
 	for _, id := range []string{"a@b", "a b;c,d", "é?#", "100%", "Me", `a\b`, "exports"} {
 		for _, session := range []*mcp.ClientSession{onChi, onMux} {
@@ -156,8 +156,8 @@ func TestAPanicFailsOneCall(t *testing.T) {
 }
 
 func TestTheEndpointIsNotEnteredAgain(t *testing.T) {
-	m := mountOn(t, http.NewServeMux(), paths(`"/{name}":{"post":{"operationId":"op","requestBody":{"content":{"application/json":{}}}}}`), openapi.Options{})
-	result := testkit.Call(t, m.connect(t, nil), "op", `{"name":"mcp","body":{"jsonrpc":"2.0","id":1,"method":"tools/list"}}`)
+	m := mountOn(t, http.NewServeMux(), paths(`"/mcp":{"post":{"operationId":"op","requestBody":{"content":{"application/json":{}}}}}`), openapi.Options{})
+	result := testkit.Call(t, m.connect(t, nil), "op", `{"body":{"jsonrpc":"2.0","id":1,"method":"tools/list"}}`)
 	wantResult(t, result, true, "508")
 }
 
@@ -228,6 +228,8 @@ func (gate) Allow(need access.Need) error {
 	}
 	return &call.HTTPError{Status: http.StatusForbidden, Message: fmt.Sprint(need)}
 }
+
+func (gate) Demanded() bool { return false }
 
 func (gate) Challenge(values []string) []string { return append(values, "Gate") }
 

@@ -69,7 +69,7 @@ func TestOptionsThatAreRefused(t *testing.T) {
 		"starts with http":                       {BaseURL: "localhost:8080"},
 		"no user":                                {BaseURL: "http://me:hunter2@127.0.0.1"},
 		`Tags: the rule {Tag: "pet"} matches no`: {Handler: h, Tags: []string{"pet"}},
-		`Exclude: the rule {Path: "/admin/"}`:    {Handler: h, Exclude: []openapi.Rule{{Path: "/admin/"}}},
+		`Exclude: the rule {Path: "/admin/"}`:    {Handler: h, CompleteDocument: true, Exclude: []openapi.Rule{{Path: "/admin/"}}},
 		"Confirm has an empty rule":              {Handler: h, Confirm: []openapi.Rule{{}}},
 		"selected GET operations":                {Handler: h, Resources: []openapi.Rule{{OperationID: "addPet"}}},
 		`"file", which is no path parameter`:     {Handler: h, AllowSlashes: []string{"file"}},
@@ -171,10 +171,10 @@ func TestANameIsTakenOnce(t *testing.T) {
 	m := mount(t, shop, openapi.Options{Handler: &recorder{}})
 	testkit.AddTool(m.srv, "my_rotate", func(context.Context, *mcp.CallToolRequest) (string, error) { return "mine", nil })
 	again := func(prefix string) error {
-		_, err := openapi.Mount(m.srv, load(t, shop), &openapi.Options{Handler: &recorder{}, Prefix: prefix, Logger: quiet})
+		_, err := openapi.Mount(m.srv, load(t, shop), &openapi.Options{Handler: &recorder{}, CompleteDocument: true, Prefix: prefix, Logger: quiet})
 		return err
 	}
-	wantError(t, again(""), `"get_admin"`, "Prefix")
+	wantError(t, again(""), `"addPet"`, "Prefix")
 	wantError(t, again("my_"), `"my_rotate"`)
 	session := m.connect(t, nil)
 	same(t, "tools after the refusals", countTools(t, session), 7)

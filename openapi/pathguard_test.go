@@ -13,7 +13,8 @@ import (
 )
 
 var neighbours = paths(`"/users/{v}":{"get":{"operationId":"user"}},"/files/{v}":{"get":{"operationId":"file"}},
-	"/teams/{v}/keys":{"get":{"operationId":"keys"}},"/reports/{v}":{"get":{"operationId":"report"}}`, `"servers":[{"url":"/api"}]`)
+	"/teams/{v}/keys":{"get":{"operationId":"keys"}},"/reports/{v}":{"get":{"operationId":"report",
+	"parameters":[{"name":"v","in":"path","schema":{"enum":["daily"]}}]}}`, `"servers":[{"url":"/api"}]`)
 
 func served(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "served") }
 
@@ -33,7 +34,7 @@ func wantRoutes(t *testing.T, m mounted, refused bool, values map[string][]strin
 
 func TestUndeclaredRoutesOfAServeMux(t *testing.T) {
 	mux, teams := http.NewServeMux(), http.NewServeMux()
-	m := mountOn(t, mux, neighbours, openapi.Options{})
+	m := mountOn(t, mux, neighbours, openapi.Options{CompleteDocument: true}) // for /api/files/
 	mux.Handle("/api/teams/", teams)
 	teams.HandleFunc("GET /api/teams/{name}/keys", served)
 	teams.HandleFunc("GET /api/teams/root/keys", served)
@@ -50,7 +51,7 @@ func TestUndeclaredRoutesOfAServeMux(t *testing.T) {
 
 func TestUndeclaredRoutesOfChi(t *testing.T) {
 	r := chi.NewRouter()
-	m := mountOn(t, r, neighbours, openapi.Options{})
+	m := mountOn(t, r, neighbours, openapi.Options{CompleteDocument: true}) // for /files/*
 	r.Route("/api", func(r chi.Router) {
 		for _, pattern := range []string{"/*", "/users/{name}", "/users/export", "/files/*", "/files/private", "/teams/{name}/keys", "/teams/root/*", "/reports/daily"} {
 			r.Get(pattern, served)

@@ -83,7 +83,7 @@ func TestRedirects(t *testing.T) {
 	wantResult(t, call("get_status", `{"status":302,"to":"/here"}`), false, "GET arrived with 10")
 	wantResult(t, call("post_status", `{"status":308,"to":"/here"}`), false, "POST arrived")
 	wantResult(t, call("post_status", `{"status":303,"to":"/here"}`), false, "GET arrived")
-	wantResult(t, call("post_status", `{"status":301,"to":"/here"}`), false, "HTTP 301", "Location: /here")
+	wantResult(t, call("post_status", `{"status":301,"to":"/here"}`), true, "HTTP 301", "Location: /here", "may have been done")
 	wantResult(t, call("get_status", `{"status":307,"to":"`+elsewhere+`"}`), false, "HTTP 307", "Location: "+elsewhere)
 	other.none(t)
 }

@@ -87,7 +87,9 @@ func TestALongResponseIsCutOff(t *testing.T) {
 			_, err = w.Write(chunk)
 		}
 	}), func(t *testing.T, opts openapi.Options) {
-		result := direct(t, load(t, shop), opts)("addPet", `{}`)
+		call := direct(t, load(t, shop), opts)
+		wantResult(t, call("addPet", `{}`), true, "HTTP 201", "may have been carried out") // it had to be stopped
+		result := call("get_admin", `{}`)
 		wantResult(t, result, false, "HTTP 201", "cut off after 16777216 bytes", "text text")
 		if size := len(testkit.Text(result)); size > 64<<10 {
 			t.Errorf("the message has %d bytes", size)
@@ -109,11 +111,11 @@ func TestAStreamIsCutOff(t *testing.T) {
 	deaf := stream(func(*http.Request) bool { time.Sleep(time.Second); return true })
 	for _, api := range []http.Handler{heeding, deaf} {
 		synctest.Test(t, func(t *testing.T) {
-			wantResult(t, direct(t, load(t, shop), openapi.Options{Handler: api})("addPet", `{}`), false, "HTTP 200", "had not ended after 30s", "data: tick")
+			wantResult(t, direct(t, load(t, shop), openapi.Options{Handler: api})("get_admin", `{}`), false, "HTTP 200", "had not ended after 30s", "data: tick")
 		})
 	}
 	remote := openapi.Options{BaseURL: testkit.Serve(t, heeding), Timeout: time.Second}
-	wantResult(t, direct(t, load(t, shop), remote)("addPet", `{}`), false, "HTTP 200", "had not ended after 1s", "data: tick")
+	wantResult(t, direct(t, load(t, shop), remote)("addPet", `{}`), true, "HTTP 200", "had not ended after 1s", "may have been carried out", "data: tick")
 
 	broken := openapi.Options{BaseURL: testkit.Serve(t, replying(201, "half", "Content-Length: 10"))}
 	wantResult(t, direct(t, load(t, shop), broken)("addPet", `{}`), false, "HTTP 201", "the connection broke")

@@ -165,7 +165,7 @@ func TestRestartUnderLoadRepeatsNoCall(t *testing.T) {
 					for n := 0; ctx.Err() == nil; n++ {
 						id := fmt.Sprint(i, "-", n)
 						text := say(t, client, "shop_charge", id)
-						if text == "charged" {
+						if strings.HasPrefix(text, "charged") {
 							served.Add(1)
 							continue
 						}
@@ -212,7 +212,7 @@ func TestLostSessionAndResumedStream(t *testing.T) {
 	for session := range srv.Sessions() {
 		_ = session.Close()
 	}
-	testkit.Equal(t, "a call on a forgotten session", say(t, client, "shop_work", "again"), "again")
+	contains(t, "a call on a forgotten session", say(t, client, "shop_work", "again"), "again\nThis call ran in a new session")
 	_ = g.Close()
 	eventually(t, "sessions left open", func() (n int) {
 		for range srv.Sessions() {
@@ -230,7 +230,7 @@ func alive(pid string) bool {
 func TestChildProcess(t *testing.T) {
 	t.Setenv("APP_SECRET", "s3cret")
 	testkit.Eras(t, func(t *testing.T, era string) {
-		g := mountOn(t, testkit.NewServer(nil), map[string]proxy.Upstream{"shop": child(era)}, proxy.Options{MaxMessageBytes: 100_000})
+		g := mountOn(t, testkit.NewServer(nil), map[string]proxy.Upstream{"shop": child(era)}, proxy.Options{MaxMessageBytes: 100_000}).forOnePerson(t)
 		client := testkit.Connect(t, g.url, testkit.Legacy, nil, nil)
 		first := say(t, client, "shop_process", "")
 		testkit.Equal(t, "the app's environment", say(t, client, "shop_process", "APP_SECRET"), first)
@@ -240,7 +240,8 @@ func TestChildProcess(t *testing.T) {
 		testkit.Equal(t, "the process, after that", say(t, client, "shop_process", ""), first)
 
 		contains(t, "a call that kills it", say(t, client, "shop_process", "exit"), "may or may not have acted")
-		second := say(t, client, "shop_process", "")
+		second, remark, _ := strings.Cut(say(t, client, "shop_process", ""), "\n")
+		contains(t, "the next call", remark, "is gone")
 		testkit.Equal(t, "it was restarted", second != first && alive(second), true)
 		_ = g.Close()
 		testkit.Equal(t, "it outlives Close", alive(second), false)
@@ -282,32 +283,17 @@ func TestCloseLeavesNoGoroutine(t *testing.T) {
 	g := mountOn(t, testkit.NewServer(nil), upstreams, proxy.Options{})
 	client := testkit.Connect(t, g.url, testkit.Modern, nil, as("ada"))
 	for name := range upstreams {
-		post(t, g.url, "tools/call", name+"_ask", `"name":"`+name+`_ask",`, nil) // never answered
+		post(t, g.url, "tools/call", name+"_ask", `"name":"`+name+`_ask",`, as("ada")) // never answered
 		testkit.Equal(t, "subscribing", client.Subscribe(t.Context(), &mcp.SubscribeParams{URI: "proxy://" + name + "/shop://hours"}), nil)
 	}
 	ours := func() bool {
 		stacks := make([]byte, 1<<22)
 		text := string(stacks[:runtime.Stack(stacks, true)])
-		return strings.Contains(text, "mcpmount/proxy.(*upstream)") || strings.Contains(text, "mcpmount/proxy.(*sessions)") || strings.Contains(text, "internal/link.")
+		return strings.Contains(text, "mcpmount/proxy.(*upstream)") || strings.Contains(text, "mcpmount/proxy.(*sessions)") || strings.Contains(text, "internal/client.")
 	}
 	testkit.Equal(t, "goroutines at first", ours(), true)
 	_ = g.Close()
 	eventually(t, "goroutines after Close", ours, false)
-}
-
-func TestIsolate(t *testing.T) {
-	upstream := child(testkit.Legacy)
-	upstream.Isolate, upstream.MaxSessions = true, 2
-	g := mount(t, upstream)
-	pid := func(user string) string {
-		return say(t, testkit.Connect(t, g.url, testkit.Modern, nil, as(user)), "shop_process", "")
-	}
-	ada, bob := pid("ada"), pid("bob")
-	testkit.Equal(t, "two callers share a process", ada == bob, false)
-	testkit.Equal(t, "a caller's next call", pid("ada"), ada)
-	pid("eve")
-	eventually(t, "the longest idle one lives on", func() bool { return alive(bob) }, false)
-	testkit.Equal(t, "the other does", alive(ada), true)
 }
 
 func TestTimeout(t *testing.T) {

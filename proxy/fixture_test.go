@@ -2,6 +2,7 @@ package proxy_test
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -206,7 +207,7 @@ func mountOn(t *testing.T, srv *mcp.Server, upstreams map[string]proxy.Upstream,
 	if err != nil {
 		t.Fatal(err)
 	}
-	url := testkit.Serve(t, withUser(mcpmount.NewHandler(srv, nil)))
+	url := testkit.Serve(t, withUser(mcpmount.NewHandler(srv, &mcpmount.Options{Caller: signedIn})))
 	t.Cleanup(func() { _ = p.Close() })
 	return gateway{p, srv, url}
 }
@@ -225,6 +226,17 @@ func withUser(next http.Handler) http.Handler {
 	})
 }
 
+// signedIn names the users that the app vouches for. The others only have a token.
+func signedIn(r *http.Request) string { return r.Header.Get("X-Signed-In") }
+
+// forOnePerson returns g on an endpoint that takes callers without a token for one person.
+func (g gateway) forOnePerson(t *testing.T) gateway {
+	g.url = testkit.Serve(t, mcpmount.NewHandler(g.srv, &mcpmount.Options{Caller: func(r *http.Request) string {
+		return cmp.Or(r.Header.Get("Authorization"), "somebody")
+	}}))
+	return g
+}
+
 func as(user string) testkit.Headers { return testkit.Headers{"Authorization": "Bearer " + user} }
 
 // pairings runs test for each kind of upstream, with a client of each era.
@@ -237,7 +249,7 @@ func pairings(t *testing.T, test func(t *testing.T, g gateway, version string)) 
 		},
 	}
 	for _, era := range []string{testkit.Modern, testkit.Legacy} {
-		kinds["stdio "+era] = func(t *testing.T) gateway { return mount(t, child(era)) }
+		kinds["stdio "+era] = func(t *testing.T) gateway { return mount(t, child(era)).forOnePerson(t) }
 		kinds["http "+era] = func(t *testing.T) gateway {
 			return mount(t, proxy.Upstream{URL: testkit.Serve(t, endpoint(shop(era), era))})
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -34,12 +35,21 @@ func answering(t *testing.T, transport mcp.Transport, version, name string) *mcp
 	return session
 }
 
+func (g gateway) as(user string) mcp.Transport {
+	return &mcp.StreamableClientTransport{Endpoint: g.url, HTTPClient: &http.Client{Transport: as(user)}}
+}
+
 func TestQuestionsReachTheirCallerAlone(t *testing.T) {
 	pairings(t, func(t *testing.T, g gateway, version string) {
+		if strings.Contains(t.Name(), "session_"+testkit.Legacy) {
+			_, err := answering(t, g.as("ada"), version, "ada").CallTool(t.Context(), &mcp.CallToolParams{Name: "shop_ask"})
+			contains(t, "a question on a session that all share", err, "cannot tell which of them to ask")
+			return
+		}
 		var all sync.WaitGroup
 		for i := range 8 {
 			name := fmt.Sprint("caller", i)
-			client := answering(t, &mcp.StreamableClientTransport{Endpoint: g.url}, version, name)
+			client := answering(t, g.as(name), version, name)
 			all.Go(func() {
 				for range 2 {
 					testkit.Equal(t, "answers", say(t, client, "shop_ask", name), fmt.Sprintf("%s for %[1]s, model of %[1]s", name))
@@ -53,13 +63,13 @@ func TestQuestionsReachTheirCallerAlone(t *testing.T) {
 
 func TestRoots(t *testing.T) {
 	ask := func(t *testing.T, g gateway, version, name string) string {
-		return say(t, answering(t, &mcp.StreamableClientTransport{Endpoint: g.url}, version, name), "shop_roots", "")
+		return say(t, answering(t, g.as(name), version, name), "shop_roots", "")
 	}
 	pairings(t, func(t *testing.T, g gateway, version string) {
 		shared := strings.Contains(t.Name(), "stdio_"+testkit.Legacy) || strings.Contains(t.Name(), "session_"+testkit.Legacy)
 		for _, name := range []string{"ada", "bob"} {
 			if shared {
-				contains(t, "roots on a session that all share", ask(t, g, version, name), "has not declared")
+				contains(t, "roots on a session that is not the client's own", ask(t, g, version, name), "has not declared")
 			} else {
 				testkit.Equal(t, "roots", ask(t, g, version, name), "file:///"+name)
 			}
@@ -75,7 +85,11 @@ func TestRoots(t *testing.T) {
 func TestClientThatCannotBeAsked(t *testing.T) {
 	pairings(t, func(t *testing.T, g gateway, version string) {
 		_, err := testkit.Connect(t, g.url, version, nil, nil).CallTool(t.Context(), &mcp.CallToolParams{Name: "shop_ask"})
-		contains(t, "error", err, "has not declared the capability")
+		if strings.Contains(t.Name(), "session_"+testkit.Legacy) {
+			contains(t, "error", err, "cannot tell which of them to ask")
+		} else {
+			contains(t, "error", err, "has not declared the capability")
+		}
 	})
 }
 
@@ -145,7 +159,7 @@ func TestAbandonedQuestionEndsTheUpstreamsCall(t *testing.T) {
 	testkit.Equal(t, "approvals", approved.Load(), 0)
 }
 
-// Middleware's own question and its state are not the upstream's business.
+// Middleware and the upstream may both ask on one request.
 func TestMiddlewareMayAskFirst(t *testing.T) {
 	g := mount(t, proxy.Upstream{URL: testkit.Serve(t, endpoint(shop(testkit.Modern), testkit.Modern))})
 	g.srv.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
@@ -159,6 +173,6 @@ func TestMiddlewareMayAskFirst(t *testing.T) {
 		}
 	})
 	testkit.Eras(t, func(t *testing.T, version string) {
-		testkit.Equal(t, "text", say(t, answering(t, &mcp.StreamableClientTransport{Endpoint: g.url}, version, "ada"), "shop_work", "done"), "done")
+		testkit.Equal(t, "text", say(t, answering(t, g.as("ada"), version, "ada"), "shop_ask", "x"), "ada for x, model of ada")
 	})
 }

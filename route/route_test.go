@@ -205,7 +205,6 @@ func TestFaultsAreNamed(t *testing.T) {
 		}]{Route: "GET /b"},
 		`"PUT /orders/**" matches no`: route.Walk(shop(), "PUT /orders/**"),
 		`"/agents" matches no`:        route.Walk(shop(), "/agents"),
-		`end it in /**`:               route.Walk(shop(), "/orders/*"),
 		`needs a router and selector`: route.Walk(shop()),
 	} {
 		if _, err := route.Document(none, source); !strings.Contains(fmt.Sprint(err), want) {

@@ -172,7 +172,7 @@ func TestServeWithKeysAndUpstreams(t *testing.T) {
 	wire := testkit.Wire{URL: url, Version: testkit.Modern}
 	testkit.Equal(t, "without a key", wire.Request(t, "tools/list", "").Status, http.StatusUnauthorized)
 	for call, want := range map[string]string{
-		`"name":"getPet","arguments":{"id":1}`: "GET /pets/1 Bearer for-the-api", `"name":"my-docs_who"`: "got Bearer for-the-upstream", `"name":"who"`: `"got "`, `"name":"kept_who"`: `"got "`,
+		`"name":"getPet","arguments":{"id":1}`: "GET /pets/1 Bearer [redacted]", `"name":"my-docs_who"`: "got Bearer for-the-upstream", `"name":"who"`: `"got "`, `"name":"kept_who"`: `"got "`,
 	} {
 		testkit.Contains(t, wire.As(key).Request(t, "tools/call", call).Result(), want)
 	}

@@ -33,6 +33,12 @@ func Refusal(status int, format string, args ...any) error {
 	return &refusal{status, jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: fmt.Sprintf(format, args...)}}
 }
 
+// IsTooLarge reports whether err refuses a message for its size.
+func IsTooLarge(err error) bool {
+	refused, ok := errors.AsType[*refusal](err)
+	return ok && refused.status == http.StatusRequestEntityTooLarge
+}
+
 func malformed(code int64, format string, args ...any) error {
 	return &refusal{http.StatusBadRequest, jsonrpc.Error{Code: code, Message: fmt.Sprintf(format, args...)}}
 }

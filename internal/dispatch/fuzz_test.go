@@ -8,12 +8,12 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/cluster"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/test/testkit"
 )
 
@@ -22,6 +22,9 @@ const modernMeta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-
 type discard struct{}
 
 func (discard) Send([]byte) error { return nil }
+
+// account has no limit.
+var account = &inflight.Account{}
 
 // strictLog fails the test on a panic, which the dispatcher would otherwise only log.
 type strictLog struct{ lines *[]string }
@@ -35,9 +38,13 @@ func newDispatcher(t testing.TB, log *[]string) *Dispatcher {
 	srv, shared := testkit.NewServer(nil), cluster.NewMemory()
 	result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "ok"}}}
 	srv.AddTool(&mcp.Tool{Name: "t", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) { return result, nil })
-	d := New(srv, Config{
+	p, err := pipeline.Of(srv)
+	if err != nil {
+		t.Fatal(err)
+	}
+	d := New(p, Config{
 		Logger: slog.New(slog.NewTextHandler(strictLog{log}, nil)), Cluster: shared, Sealer: inflight.NewSealer(inflight.SealOptions{}, shared),
-		KeepAlive: time.Minute, MaxCalls: 100, MaxStreams: 100, MaxSubscriptions: 10, MaxSessions: 10,
+		MaxBytesInFlight: 1 << 30, MaxCalls: 100, MaxStreams: 100, MaxSubscriptions: 10, MaxSessions: 10,
 	})
 	t.Cleanup(func() { _ = d.Shutdown(context.Background()) })
 	return d
@@ -60,7 +67,7 @@ func FuzzEnvelope(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel() // so that a listen ends at once
-		reply := d.Handle(ctx, Input{Out: discard{}}, body, nil)
+		reply := d.Handle(ctx, Input{Out: discard{}, Account: account}, body, nil)
 		if len(log) > 0 {
 			t.Fatal(log)
 		}
@@ -96,7 +103,7 @@ func FuzzSessionID(f *testing.F) {
 
 func TestAllocationBudget(t *testing.T) {
 	d, ctx := newDispatcher(t, new([]string)), context.Background()
-	session := d.Handle(ctx, Input{}, []byte(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`), nil).Session
+	session := d.Handle(ctx, Input{Account: account}, []byte(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`), nil).Session
 	for _, c := range []struct {
 		name, session, rest string
 		budget              float64
@@ -107,7 +114,7 @@ func TestAllocationBudget(t *testing.T) {
 	} {
 		body, buffer := []byte(`{"jsonrpc":"2.0","id":1,`+c.rest), make([]byte, 0, 4096)
 		var reply Reply
-		got := testing.AllocsPerRun(200, func() { reply = d.Handle(ctx, Input{Session: c.session}, body, buffer) })
+		got := testing.AllocsPerRun(200, func() { reply = d.Handle(ctx, Input{Session: c.session, Account: account}, body, buffer) })
 		testkit.Contains(t, string(reply.Body), `"result"`)
 		if t.Log(c.name, got); got > c.budget {
 			t.Errorf("%s: %v allocations, over the budget of %v", c.name, got, c.budget)

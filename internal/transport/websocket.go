@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -43,14 +44,17 @@ func serveSocket(s *Server, w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // Accept has answered
 	}
-	conn.SetReadLimit(s.MaxBodyBytes)
+	conn.SetReadLimit(-1) // Receive has the limit
 	sock := &socket{login: login, server: s, conn: conn}
 	keepAlive := &Member{Target: sock}
 	s.KeepAlives.Add(keepAlive)
 	defer s.KeepAlives.Remove(keepAlive)
 
 	// A socket outlives a timeout that the app's middleware puts on requests.
-	switch err := s.Serve(context.WithoutCancel(r.Context()), sock, caller, r); {
+	err = s.Serve(context.WithoutCancel(r.Context()), sock, caller, r)
+	switch {
+	case dispatch.IsTooLarge(err):
+		_ = conn.Close(websocket.StatusMessageTooBig, err.Error())
 	case dispatch.IsShutdown(err):
 		_ = conn.Close(websocket.StatusGoingAway, err.Error())
 	case dispatch.IsSignedOut(err):
@@ -82,8 +86,8 @@ func (s *socket) Receive(ctx context.Context, account *inflight.Account) ([]byte
 		}
 		// The calls that are running keep their connection.
 		account.Adjust(-account.Held())
-		if _, failed := io.Copy(io.Discard, frames); failed != nil {
-			return nil, failed
+		if _, failed := io.CopyN(io.Discard, frames, s.server.MaxBodyBytes); !errors.Is(failed, io.EOF) {
+			return nil, cmp.Or(failed, err)
 		}
 		if failed := s.Send(dispatch.Failure(err).Body); failed != nil {
 			return nil, failed

@@ -29,6 +29,7 @@ require (
 	github.com/go-openapi/swag v0.19.15 // indirect
 	github.com/google/jsonschema-go v0.4.3 // indirect
 	github.com/google/uuid v1.6.0 // indirect
+	github.com/hashicorp/golang-lru/v2 v2.0.7 // indirect
 	github.com/josharian/intern v1.0.0 // indirect
 	github.com/mailru/easyjson v0.7.6 // indirect
 	github.com/oapi-codegen/oapi-codegen/v2 v2.9.0 // indirect

@@ -1,4 +1,4 @@
-package target_test
+package pattern
 
 import (
 	"math/rand/v2"
@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestMatchAgreesWithARegexp(t *testing.T) {
+func TestNameAgreesWithARegexp(t *testing.T) {
 	random, matched := rand.New(rand.NewPCG(1, 2)), 0
 	word := func(parts ...string) (word string) {
 		for range random.IntN(6) {
@@ -18,7 +18,7 @@ func TestMatchAgreesWithARegexp(t *testing.T) {
 	for range 5000 {
 		pattern, name := word("a", "b", "/", "*", "{id}"), word("a", "b", "/")
 		want := regexp.MustCompile("^" + strings.NewReplacer("*", ".*", "{id}", ".*").Replace(pattern) + "$").MatchString(name)
-		if got := pattern.AnyName([]string{pattern}, name); got != want {
+		if got := Name(pattern, name); got != want {
 			t.Fatalf("%q on %q: got %v", pattern, name, got)
 		}
 		if want {
