@@ -138,7 +138,8 @@ func hostname(host string) string {
 
 // isLoopback counts names under .localhost, which RFC 6761 keeps out of DNS.
 func isLoopback(name string) bool {
-	if name = strings.ToLower(name); name == "localhost" || strings.HasSuffix(name, ".localhost") {
+	name = strings.ToLower(name)
+	if name == "localhost" || strings.HasSuffix(name, ".localhost") {
 		return true
 	}
 	if name == "" || (name[0] != '1' && name[0] != ':') { // spare a name the error of ParseAddr

@@ -22,7 +22,8 @@ func (h *guarded) mayBeEndpoint(r *http.Request) bool {
 	if _, ok := h.next.(endpoint.Handler); ok {
 		return true
 	}
-	own, path := h.guard.metadata.endpointPath, r.URL.EscapedPath()
+	own := h.guard.metadata.endpointPath
+	path := r.URL.EscapedPath()
 	return path == own || (strings.HasSuffix(path, "/mcp") && strings.HasSuffix(own, path)) // a proxy may have cut a prefix
 }
 

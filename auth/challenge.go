@@ -59,7 +59,8 @@ func (a *admission) headerFor(r *refusal) http.Header {
 	}
 	params := map[string]string{}
 	if r.code != "" { // RFC 6750 §3.1: no error for a request without credentials
-		params["error"], params["error_description"] = r.code, r.description
+		params["error"] = r.code
+		params["error_description"] = r.description
 	}
 	return http.Header{"Www-Authenticate": {a.bearer(params, r.scopes)}}
 }

@@ -43,7 +43,9 @@ func (g *Guard) issuer(address string) (*issuer, error) {
 
 func (s *issuer) discover(ctx context.Context) (map[string]any, error) {
 	s.mu.Lock()
-	metadata, err, failed := s.metadata, s.err, s.failed
+	metadata := s.metadata
+	err := s.err
+	failed := s.failed
 	s.mu.Unlock()
 	if metadata != nil || (err != nil && time.Since(failed) < retryDiscovery) {
 		return metadata, err
@@ -52,7 +54,9 @@ func (s *issuer) discover(ctx context.Context) (map[string]any, error) {
 		metadata, err := s.fetch()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.metadata, s.err, s.failed = metadata, err, time.Now()
+		s.metadata = metadata
+		s.err = err
+		s.failed = time.Now()
 		return metadata, err
 	})
 }
@@ -67,7 +71,8 @@ func (s *issuer) fetch() (map[string]any, error) {
 		return nil, err
 	}
 	const openID, oauth = "/.well-known/openid-configuration", "/.well-known/oauth-authorization-server"
-	root, path := u.Scheme+"://"+u.Host, strings.TrimSuffix(u.EscapedPath(), "/")
+	root := u.Scheme + "://" + u.Host
+	path := strings.TrimSuffix(u.EscapedPath(), "/")
 	var errs []error
 	for _, address := range union(nil, []string{root + path + openID, root + oauth + path, root + openID + path, root + path + oauth}) {
 		var metadata map[string]any

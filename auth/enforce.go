@@ -107,7 +107,8 @@ func (e *enforcer) judge(ctx context.Context, p *pipeline.Pipeline, req mcp.Requ
 	}
 	markPrivate(ctx)
 	inner := *outer
-	inner.Context, inner.required = ctx, union(outer.required, scopes)
+	inner.Context = ctx
+	inner.required = union(outer.required, scopes)
 	return &inner, nil
 }
 

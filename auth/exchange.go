@@ -126,7 +126,8 @@ func (e *Exchanger) Token(ctx context.Context) (string, error) {
 }
 
 func (e *Exchanger) exchange(c *caller) (exchanged, error) {
-	form, start := maps.Clone(e.form), time.Now()
+	form := maps.Clone(e.form)
+	start := time.Now()
 	form.Set("subject_token", *c.token)
 	var reply struct {
 		Token     string      `json:"access_token"`

@@ -71,7 +71,8 @@ func bearerToken(values []string) (string, *refusal) {
 		return "", &refusal{status: http.StatusBadRequest, code: "invalid_request", description: "send one Authorization header"}
 	}
 	scheme, token, _ := strings.Cut(values[0], " ")
-	switch token = strings.TrimSpace(token); {
+	token = strings.TrimSpace(token)
+	switch {
 	case !strings.EqualFold(scheme, "Bearer"):
 		return "", nil
 	case token == "":
@@ -85,7 +86,8 @@ func bearerToken(values []string) (string, *refusal) {
 // newCaller prepares an identity for requests. realm tells the verifier from
 // others, whose subjects may be the same and mean other people.
 func (g *Guard) newCaller(id Identity, realm string) *caller {
-	id.Scopes, id.Permissions = slices.Clip(slices.Clone(id.Scopes)), slices.Clip(slices.Clone(id.Permissions))
+	id.Scopes = slices.Clip(slices.Clone(id.Scopes))
+	id.Permissions = slices.Clip(slices.Clone(id.Permissions))
 	id.implied = g.implied(id.Scopes)
 	who := inflight.Verified(realm, callerName(&id))
 	who.Client = id.ClientID
@@ -100,7 +102,8 @@ func (g *Guard) newCaller(id Identity, realm string) *caller {
 func (g *Guard) remember(token string, id *Identity, ttl time.Duration) *caller {
 	c := g.newCaller(*id, "")
 	token = strings.Clone(token)
-	c.token, c.until = &token, time.Now().Add(ttl)
+	c.token = &token
+	c.until = time.Now().Add(ttl)
 	if id.Expiry.Before(c.until) {
 		c.until = id.Expiry
 	}

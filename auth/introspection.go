@@ -55,7 +55,8 @@ func (in Introspection) addTo(g *Guard) (err error) {
 	}
 	v := &introspector{guard: g, credentials: in.Credentials, ttl: cmp.Or(in.CacheFor, 30*time.Second)}
 	v.logging.Interval = refetchEvery
-	if v.rules, err = g.newRules(in.Issuer, in.Audience, in.Claims, in.Check); err == nil {
+	v.rules, err = g.newRules(in.Issuer, in.Audience, in.Claims, in.Check)
+	if err == nil {
 		v.endpoint, err = g.endpoint(in.Issuer, "introspection_endpoint", in.Endpoint)
 	}
 	if err != nil {
@@ -74,7 +75,8 @@ func (v *introspector) mayHaveIssued(token string) bool {
 func (v *introspector) verify(ctx context.Context, token string) (*caller, *refusal) {
 	claims, err := shared(ctx, &v.group, token, func() (claims jwt.MapClaims, err error) {
 		form := url.Values{"token": {token}, "token_type_hint": {"access_token"}}
-		if err = v.guard.client.post(context.Background(), v.endpoint, v.credentials, form, &claims); err != nil {
+		err = v.guard.client.post(context.Background(), v.endpoint, v.credentials, form, &claims)
+		if err != nil {
 			v.logging.Do(func() { v.guard.opts.Logger.Error("auth: cannot introspect tokens", "error", err) })
 		}
 		delete(claims, "token") // should the issuer echo it

@@ -62,7 +62,8 @@ func (j JWT) addTo(g *Guard) error {
 	if err != nil {
 		return fmt.Errorf("JWT for %q: %w", j.Issuer, err)
 	}
-	g.jwts, g.scopePrefix = append(g.jwts, v), j.ScopePrefix
+	g.jwts = append(g.jwts, v)
+	g.scopePrefix = j.ScopePrefix
 	return nil
 }
 
@@ -163,7 +164,8 @@ func (s *keySnapshot) verify(token string) (*jwt.Token, *refusal) {
 }
 
 func (s *keySnapshot) keysFor(t *jwt.Token) (keys []jwt.VerificationKey, refused *refusal) {
-	algorithm, id := t.Method.Alg(), text(t.Header["kid"])
+	algorithm := t.Method.Alg()
+	id := text(t.Header["kid"])
 	switch kind := strings.TrimPrefix(strings.ToLower(text(t.Header["typ"])), "application/"); {
 	case t.Method == jwt.SigningMethodNone:
 		return nil, invalid("the token is not signed")

@@ -54,7 +54,8 @@ func (k Key) pinned(rsaAlgorithm string) (Key, error) {
 	switch key := k.Key.(type) {
 	case *rsa.PublicKey:
 		if key != nil && key.N != nil && key.N.BitLen() >= 2048 {
-			algorithms, k.Algorithm = rsaAlgorithms, cmp.Or(k.Algorithm, rsaAlgorithm)
+			algorithms = rsaAlgorithms
+			k.Algorithm = cmp.Or(k.Algorithm, rsaAlgorithm)
 		}
 	case *ecdsa.PublicKey:
 		if key != nil && key.Curve != nil {
@@ -75,7 +76,8 @@ func (k Key) pinned(rsaAlgorithm string) (Key, error) {
 	if algorithms == nil {
 		return k, fmt.Errorf("%v is a %T that is too short or not supported; see auth.Key", k, k.Key)
 	}
-	if k.Algorithm = cmp.Or(k.Algorithm, algorithms[0]); !slices.Contains(algorithms, k.Algorithm) {
+	k.Algorithm = cmp.Or(k.Algorithm, algorithms[0])
+	if !slices.Contains(algorithms, k.Algorithm) {
 		return k, fmt.Errorf("%v cannot be used with %s; want one of %s", k, k.Algorithm, algorithms)
 	}
 	return k, nil
@@ -105,7 +107,8 @@ var errNotFetched = errors.New("the issuer's keys have not arrived")
 func fixedKeys(keys []Key, rsaAlgorithm string) (_ *keySet, err error) {
 	keys = slices.Clone(keys)
 	for i := range keys {
-		if keys[i], err = keys[i].pinned(rsaAlgorithm); err != nil {
+		keys[i], err = keys[i].pinned(rsaAlgorithm)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -44,7 +44,8 @@ func (g *Guard) Metadata() (path string, handler http.Handler) {
 }
 
 func (g *Guard) describe() error {
-	m, servers := &g.metadata, g.opts.AuthorizationServers
+	m := &g.metadata
+	servers := g.opts.AuthorizationServers
 	m.endpointPath = "/mcp"
 	for _, server := range servers {
 		if err := g.client.checkURL(server); err != nil {

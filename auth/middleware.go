@@ -66,7 +66,9 @@ func (h *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	a := &both.admission
 	var refused *refusal
 	if known {
-		a.caller, a.header, a.required = outer.caller, outer.header, outer.required
+		a.caller = outer.caller
+		a.header = outer.header
+		a.required = outer.required
 	} else {
 		a.caller, refused = g.identify(r)
 		if values := r.Header["Authorization"]; len(values) > 0 {

@@ -71,7 +71,8 @@ func Entra(tenantID, clientID, appIDURI string) JWT {
 }
 
 func issuerAt(base, path string) string {
-	if base = strings.TrimSpace(base); !strings.Contains(base, "://") {
+	base = strings.TrimSpace(base)
+	if !strings.Contains(base, "://") {
 		base = "https://" + base
 	}
 	return strings.TrimSuffix(base, "/") + path

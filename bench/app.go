@@ -77,7 +77,8 @@ func itemList(size int) []byte {
 // nothing, so that what is measured is the cost around them. list_items answers
 // with about listSize bytes.
 func restApp(listSize int) *chi.Mux {
-	one, list := encode(items(1)[0]), itemList(listSize)
+	one := encode(items(1)[0])
+	list := itemList(listSize)
 	answer := func(body []byte) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)

@@ -34,7 +34,8 @@ func addExtras(srv *mcp.Server) {
 func against(name string, target float64, listSize int, request mcpRequest, rest dialer) scenario {
 	sc := scenario{name: name, target: target, servers: []server{
 		{name: "mcpmount", dial: request.dial, handler: func(upstream string) (http.Handler, error) {
-			r, opts := restApp(listSize), &openapi.Options{BaseURL: upstream}
+			r := restApp(listSize)
+			opts := &openapi.Options{BaseURL: upstream}
 			if upstream == "" {
 				opts.Handler = r
 			}
@@ -57,7 +58,8 @@ func against(name string, target float64, listSize int, request mcpRequest, rest
 }
 
 func callScenarios() []scenario {
-	small, smallREST := toolCall(modern, smallTool, smallArguments, smallWant), restCall("GET", smallPath, "", smallWant)
+	small := toolCall(modern, smallTool, smallArguments, smallWant)
+	smallREST := restCall("GET", smallPath, "", smallWant)
 	list := func(name string, target float64, size int) scenario {
 		return against(name, target, size, toolCall(modern, "list_items", `{}`, smallWant), restCall("GET", "/items", "", smallWant))
 	}

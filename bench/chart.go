@@ -15,7 +15,8 @@ func drawChart(results []result) []byte {
 		if r.target == 0 || best < 0 {
 			continue
 		}
-		ours, theirs := r.figures[0].cpu, r.figures[best].cpu
+		ours := r.figures[0].cpu
+		theirs := r.figures[best].cpu
 		scale := width / max(ours, theirs)
 		body = fmt.Appendf(body, `<text x="%d" y="%d" text-anchor="end">%s</text>`+"\n", left-10, y+20, html.EscapeString(r.name))
 		bar := func(y int, colour string, cpu float64, label string) {

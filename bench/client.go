@@ -73,7 +73,8 @@ func (r mcpRequest) body(id int) string {
 func (r mcpRequest) raw(addr, session, body string) []byte {
 	header := map[string]string{"Content-Type": "application/json", "Accept": "application/json, text/event-stream", "Mcp-Protocol-Version": r.version, "Mcp-Session-Id": session}
 	if r.version == modern {
-		header["Mcp-Method"], header["Mcp-Name"] = r.method, r.name
+		header["Mcp-Method"] = r.method
+		header["Mcp-Name"] = r.name
 	}
 	maps.Copy(header, r.header)
 	return rawRequest(http.MethodPost, addr, "/mcp", header, body)

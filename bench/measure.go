@@ -141,7 +141,9 @@ func (c *contestant) saturate(length time.Duration) error {
 // load works for length, at pace requests a second or flat out, and returns each latency.
 func (c *contestant) load(length time.Duration, pace float64) ([]time.Duration, error) {
 	var wg sync.WaitGroup
-	times, errs, began := make([][]time.Duration, len(c.workers)), make([]error, len(c.workers)), time.Now()
+	times := make([][]time.Duration, len(c.workers))
+	errs := make([]error, len(c.workers))
+	began := time.Now()
 	for i, w := range c.workers {
 		wg.Go(func() {
 			for n := i; errs[i] == nil && (n == i || time.Since(began) < length); n += len(c.workers) {
@@ -178,7 +180,8 @@ const tableHead = "| Work | Server | CPU µs | × first | Requests/s | p99 µs |
 func (r result) rows() string {
 	var table strings.Builder
 	for i, f := range r.figures {
-		work, ratio := "", fmt.Sprintf("%.2f", f.ratio)
+		work := ""
+		ratio := fmt.Sprintf("%.2f", f.ratio)
 		if i == 0 {
 			work, ratio = r.name, ""
 		} else if i == r.bestPeer() && r.target > 0 {

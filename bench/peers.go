@@ -89,7 +89,8 @@ func backendFor(app http.Handler, upstream string) backend {
 	base, _ := url.Parse(upstream) // made from a listener's address
 	transport := &http.Transport{MaxIdleConnsPerHost: 100}
 	return func(r *http.Request) ([]byte, error) {
-		r.URL.Scheme, r.URL.Host = base.Scheme, base.Host
+		r.URL.Scheme = base.Scheme
+		r.URL.Host = base.Host
 		response, err := transport.RoundTrip(r)
 		if err != nil {
 			return nil, err
@@ -123,7 +124,8 @@ func sdkApp(listSize int, upstream string, stateless bool) http.Handler {
 }
 
 func mcpgoApp(listSize int, upstream string) http.Handler {
-	r, srv := restApp(listSize), mcpgoserver.NewMCPServer("shop", "1.0.0")
+	r := restApp(listSize)
+	srv := mcpgoserver.NewMCPServer("shop", "1.0.0")
 	api := backendFor(r, upstream)
 	for _, t := range handTools() {
 		tool := mcpgo.NewToolWithRawSchema(t.name, t.description, json.RawMessage(t.schema))

@@ -43,7 +43,8 @@ func start(s settings, scenario, server, upstream, profile string) (*process, er
 	p := &process{cmd: exec.Command(self, "-serve", scenario+"|"+server, "-upstream", upstream, "-profile", profile)} //nolint:gosec // this very program
 	p.cmd.Env = append(os.Environ(), "GOMAXPROCS="+strconv.Itoa(s.procs))
 	p.cmd.Stderr = os.Stderr
-	if p.in, err = p.cmd.StdinPipe(); err != nil {
+	p.in, err = p.cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	out, err := p.cmd.StdoutPipe()
@@ -63,7 +64,8 @@ func start(s settings, scenario, server, upstream, profile string) (*process, er
 
 // usage asks the child. With collect it first runs the garbage collector, and measures memory.
 func (p *process) usage(collect bool) (u usage, err error) {
-	if _, err = fmt.Fprintln(p.in, collect); err == nil {
+	_, err = fmt.Fprintln(p.in, collect)
+	if err == nil {
 		_, err = fmt.Fscanln(p.out, &u.cpu, &u.heap, &u.goroutines)
 	}
 	return u, err

@@ -46,7 +46,9 @@ func proxyScenarios() []scenario {
 
 // proxyApp mounts the upstream under count names.
 func proxyApp(upstream string, count int) (http.Handler, error) {
-	r, srv, upstreams := chi.NewRouter(), newServer(), map[string]proxy.Upstream{}
+	r := chi.NewRouter()
+	srv := newServer()
+	upstreams := map[string]proxy.Upstream{}
 	for i := range count {
 		upstreams[fmt.Sprint("up", i)] = proxy.Upstream{URL: upstream + "/mcp"}
 	}
@@ -58,7 +60,8 @@ func proxyApp(upstream string, count int) (http.Handler, error) {
 // sdkForwarder is the least that forwards tool calls with go-sdk's own client
 // and handler: one session for all callers, and nothing else passed on.
 func sdkForwarder(upstream string, stateless bool) (http.Handler, error) {
-	ctx, srv := context.Background(), newServer()
+	ctx := context.Background()
+	srv := newServer()
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "forwarder", Version: "1.0.0"}, nil).Connect(ctx, &mcp.StreamableClientTransport{
 		Endpoint: upstream + "/mcp", HTTPClient: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256}},
 	}, nil)

@@ -38,7 +38,8 @@ func runSoak(calls int) error {
 	if err == nil {
 		err = warm.broadcast()
 	}
-	if warm.leave(); err != nil {
+	warm.leave()
+	if err != nil {
 		return err
 	}
 	before, err := settle(p, fresh)
@@ -53,7 +54,8 @@ func runSoak(calls int) error {
 
 	began := time.Now()
 	var wg sync.WaitGroup
-	errs, stalled := make([]error, soakCallers), make([][]*connection, soakCallers)
+	errs := make([]error, soakCallers)
+	stalled := make([][]*connection, soakCallers)
 	for caller := range soakCallers {
 		wg.Go(func() { stalled[caller], errs[caller] = soakCaller(p.addr, caller, calls/soakCallers) })
 	}
@@ -89,7 +91,8 @@ func runSoak(calls int) error {
 func settle(p *process, fresh usage) (u usage, err error) {
 	for range 60 {
 		time.Sleep(time.Second)
-		if u, err = p.usage(true); err != nil || u.goroutines <= fresh.goroutines+1 {
+		u, err = p.usage(true)
+		if err != nil || u.goroutines <= fresh.goroutines+1 {
 			return u, err
 		}
 	}
@@ -117,15 +120,18 @@ func soakCaller(addr string, caller, calls int) (stalled []*connection, _ error)
 		switch dice := random.IntN(10_000); {
 		case dice < 100: // disconnect mid-call, or stop reading a large reply
 			var other *connection
-			if other, err = connect(addr); err != nil {
+			other, err = connect(addr)
+			if err != nil {
 				break
 			}
 			request = toolCall(version, "slow", `{}`, "")
-			if request.meta = `"progressToken":1`; dice == 0 {
+			request.meta = `"progressToken":1`
+			if dice == 0 {
 				request = toolCall(version, "large", `{}`, "")
 				stalled = append(stalled, other)
 			}
-			if _, _, err = other.send(request.raw(addr, c.session, request.body(n))); dice > 0 {
+			_, _, err = other.send(request.raw(addr, c.session, request.body(n)))
+			if dice > 0 {
 				_ = other.Close()
 			}
 		case dice < 600:

@@ -19,7 +19,8 @@ func measureStartup(s settings) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	binary, spec := filepath.Join(dir, "mcpmount"), filepath.Join(dir, "spec.json")
+	binary := filepath.Join(dir, "mcpmount")
+	spec := filepath.Join(dir, "spec.json")
 	if output, err := exec.Command("go", "build", "-C", "..", "-o", binary, "./cmd/mcpmount").CombinedOutput(); err != nil { //nolint:gosec // this project's own
 		return fmt.Errorf("building the command: %w\n%s", err, output)
 	}

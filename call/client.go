@@ -26,7 +26,8 @@ func Client(ctx context.Context) (Facts, bool) {
 	facts.Protocol = inv.Version
 	if p := inv.Session.InitializeParams(); p != nil {
 		if p.ClientInfo != nil {
-			facts.Name, facts.Version = p.ClientInfo.Name, p.ClientInfo.Version
+			facts.Name = p.ClientInfo.Name
+			facts.Version = p.ClientInfo.Version
 		}
 	}
 	facts.Capabilities = inv.Capabilities()

@@ -99,7 +99,8 @@ func (m *memory) dropOne() {
 		if owner, _, _ := strings.Cut(key, "/"); m.owners[owner] > most {
 			victim, most = key, m.owners[owner]
 		}
-		if looked++; looked == 64 {
+		looked++
+		if looked == 64 {
 			break
 		}
 	}
@@ -110,7 +111,8 @@ func (m *memory) put(key string, e entry) {
 	owner, _, _ := strings.Cut(key, "/")
 	growth := size(key, e.value) - size(key, m.entries[key].value)
 	m.total += growth
-	if m.owners[owner] += growth; m.owners[owner] == 0 {
+	m.owners[owner] += growth
+	if m.owners[owner] == 0 {
 		delete(m.owners, owner)
 	}
 	if len(e.value) == 0 {

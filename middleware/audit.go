@@ -61,7 +61,9 @@ func (o *AuditOptions) log(ctx context.Context, method string, req mcp.Request, 
 	}
 	var room [10]slog.Attr
 	attrs := o.describe(ctx, room[:0], method, req) // before other middleware can change it
-	start, ended, code := time.Now(), outcome.Panic, int64(0)
+	start := time.Now()
+	ended := outcome.Panic
+	code := int64(0)
 	defer func() {
 		now := time.Now()
 		attrs := append(attrs, slog.String("outcome", ended), slog.Duration("duration", now.Sub(start)))

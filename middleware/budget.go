@@ -110,11 +110,13 @@ func (b *budget) call(ctx context.Context, method string, req *mcp.CallToolReque
 			return nil, err
 		}
 		if !slices.ContainsFunc(all.Tools, func(tool *mcp.Tool) bool { return tool.Name == req.Params.Name && hasOwnFields(tool) }) {
-			if fields, err = parseFields(given); err != nil {
+			fields, err = parseFields(given)
+			if err != nil {
 				return toolFailure(fmt.Errorf("%s: %w; the tool was not called", fieldsArgument, err)), nil
 			}
 			inner, params := *req, *req.Params
-			inner.Params, params.Arguments = &params, rest
+			inner.Params = &params
+			params.Arguments = rest
 			req = &inner
 		}
 	}

@@ -26,7 +26,8 @@ func fitResult(result *mcp.CallToolResult, structured rawjson.Checked, limit sho
 	size := 0
 	for _, block := range result.Content {
 		if text, ok := block.(*mcp.TextContent); ok && text != nil {
-			texts, size = append(texts, text.Text), size+len(text.Text)
+			texts = append(texts, text.Text)
+			size = size + len(text.Text)
 		}
 	}
 	fits := max(size, len(structured)) <= limit.Bytes
@@ -51,7 +52,8 @@ func fitResult(result *mcp.CallToolResult, structured rawjson.Checked, limit sho
 		if text, ok := block.(*mcp.TextContent); !ok || text == nil {
 			fitted.Content = append(fitted.Content, block)
 		} else if len(aside) > 0 && aside[0] == text.Text {
-			fitted.Content, aside = append(fitted.Content, block), aside[1:]
+			fitted.Content = append(fitted.Content, block)
+			aside = aside[1:]
 		}
 	}
 	return &fitted

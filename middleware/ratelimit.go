@@ -43,7 +43,8 @@ func RateLimit(calls int, per time.Duration, opts *RateOptions) mcp.Middleware {
 		panic(fmt.Sprintf("middleware: RateLimit of %d calls per %v, in bursts of %d: want positive figures", calls, per, o.Burst))
 	}
 	l := &rateLimit{calls: calls, per: per, cluster: o.Cluster, counted: LimitOptions{AllTools: o.AllTools, Caller: o.Caller}}
-	l.interval, l.burst = max(1, per/time.Duration(calls)), cmp.Or(o.Burst, calls)
+	l.interval = max(1, per/time.Duration(calls))
+	l.burst = cmp.Or(o.Burst, calls)
 	l.name = fmt.Sprintf("%q %d %d %t", o.Name, l.interval, l.burst, o.AllTools)
 	l.own = newBuckets(l.interval, l.burst)
 	l.networks = newBuckets(max(1, l.interval/networkCallers), l.burst*networkCallers)
@@ -77,7 +78,8 @@ type rateLimit struct {
 // charge counts a call, unless it has been counted, and returns the refusal if it is one too many.
 func (l *rateLimit) charge(ctx context.Context, method string, req mcp.Request) error {
 	own, network := l.counted.quotas(ctx, method, req)
-	inv, limit := inflight.Of(ctx, req), l.name+own.name
+	inv := inflight.Of(ctx, req)
+	limit := l.name + own.name
 	if inv != nil && (inv.PaidAsRead(limit) || l.honour(ctx, own, inv.Receipt(limit))) {
 		return nil
 	}

@@ -86,7 +86,8 @@ func listAllTools(ctx context.Context, req mcp.Request, next mcp.MethodHandler) 
 			all = &mcp.ListToolsResult{Meta: page.Meta, Cacheable: page.Cacheable, Tools: slices.Clip(page.Tools)}
 			continue
 		}
-		all.Tools, all.TTLMs = append(all.Tools, page.Tools...), min(all.TTLMs, page.TTLMs)
+		all.Tools = append(all.Tools, page.Tools...)
+		all.TTLMs = min(all.TTLMs, page.TTLMs)
 		if page.CacheScope != all.CacheScope {
 			all.CacheScope = "private"
 		}

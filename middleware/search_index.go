@@ -56,7 +56,8 @@ func searchText(tool *mcp.Tool) rank.Text {
 		description = strings.TrimSuffix(description, wire.RouteLine(route)) // or its words would count twice
 	}
 	summary, detail, _ := strings.Cut(strings.TrimSpace(description), "\n")
-	text.Summary, text.Detail = strings.TrimSpace(summary), detail
+	text.Summary = strings.TrimSpace(summary)
+	text.Detail = detail
 	if title := strings.TrimSuffix(tool.Title, "."); title != "" && !strings.HasPrefix(text.Summary, title) {
 		text.Summary = strings.TrimSpace(title + ". " + text.Summary)
 	}
@@ -85,12 +86,14 @@ func searchOverview(tools []*mcp.Tool) string {
 			counts[tag]++
 		}
 	}
-	overview, separator := fmt.Sprintf("Tools available: %d", len(tools)), ". Topics: "
+	overview := fmt.Sprintf("Tools available: %d", len(tools))
+	separator := ". Topics: "
 	for _, tag := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }) {
 		if len(overview)+len(tag) > maxOverviewBytes {
 			return overview + separator + "and more."
 		}
-		overview, separator = overview+separator+tag, ", "
+		overview = overview + separator + tag
+		separator = ", "
 	}
 	return overview + "."
 }

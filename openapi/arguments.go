@@ -46,7 +46,9 @@ func (c *compiler) arguments(op *oas.Operation, draft *Operation) ([]encode.Argu
 	names := map[string]bool{}
 	for i, d := range drafts {
 		a := &arguments[i]
-		a.Name, a.Description, a.Pin = d.Name, d.Description, d.Pin
+		a.Name = d.Name
+		a.Description = d.Description
+		a.Pin = d.Pin
 		a.Hidden = d.Hidden || d.Pin != nil || !slices.Contains(draft.Arguments, d)
 		a.Required = d.Required || (a.Param != nil && a.Param.In == oas.InPath)
 		switch {

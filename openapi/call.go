@@ -132,9 +132,11 @@ func (t *tool) checkRoute(ctx context.Context, inv *inflight.Invocation, path st
 
 // challenge passes a route's demand to sign in, or for more scope, on to the client.
 func challenge(ctx context.Context, resp *send.Response) error {
-	values, message := resp.Challenge, "the API asks the caller to sign in"
+	values := resp.Challenge
+	message := "the API asks the caller to sign in"
 	if resp.Status == http.StatusForbidden {
-		if message = "the API asks for more scope"; !slices.ContainsFunc(values, func(v string) bool { return strings.Contains(v, "insufficient_scope") }) {
+		message = "the API asks for more scope"
+		if !slices.ContainsFunc(values, func(v string) bool { return strings.Contains(v, "insufficient_scope") }) {
 			return nil
 		}
 	}

@@ -62,7 +62,8 @@ func compile(doc *Document, s *settings) (*catalog, error) {
 		return nil, err
 	}
 	c := &compiler{settings: s, catalog: &catalog{byName: map[string]*tool{}}, doc: doc.api, chosen: chosen, noted: map[*schema.Schema]bool{}}
-	if c.guard, err = newPathGuard(c.doc, s, chosen); err != nil {
+	c.guard, err = newPathGuard(c.doc, s, chosen)
+	if err != nil {
 		return nil, err
 	}
 	for _, skipped := range c.doc.Skipped {
@@ -139,7 +140,8 @@ func (c *compiler) tool(op *oas.Operation, name string) (*tool, error) {
 	}
 	if c.OutputSchema {
 		if output := schema.ListOutput(op.Output); output != nil {
-			t.listed.OutputSchema, t.output = json.RawMessage(output), op.Output
+			t.listed.OutputSchema = json.RawMessage(output)
+			t.output = op.Output
 		}
 	}
 	if c.chosen.resources[op] {

@@ -149,7 +149,8 @@ func (l *Loader) read(ctx context.Context, label, location string, spec []byte, 
 	if err == nil {
 		api, err = oas.Read(files)
 	}
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	err = cmp.Or(err, ctx.Err())
+	if err != nil {
 		return nil, fmt.Errorf("openapi: %s: %w", label, err)
 	}
 	return &Document{Title: api.Title, Version: api.Version, Description: api.Description, api: api}, nil

@@ -52,7 +52,8 @@ func toolNames(ops []*oas.Operation, prefix string, limit int) map[*oas.Operatio
 	var names []string
 	for _, op := range ops {
 		if !op.Hidden {
-			named, names = append(named, op), append(names, prefix+plainName(op))
+			named = append(named, op)
+			names = append(names, prefix+plainName(op))
 		}
 	}
 	number(names, limit)
@@ -66,9 +67,11 @@ func toolNames(ops []*oas.Operation, prefix string, limit int) map[*oas.Operatio
 // nameArguments gives each argument a name that clients take and no other has.
 // The body keeps its own.
 func nameArguments(arguments []*Argument) {
-	names, uses := make([]string, len(arguments)), map[string]int{}
+	names := make([]string, len(arguments))
+	uses := map[string]int{}
 	for i, a := range arguments {
-		if names[i] = a.Parameter; !argumentName.MatchString(a.Parameter) {
+		names[i] = a.Parameter
+		if !argumentName.MatchString(a.Parameter) {
 			names[i] = cmp.Or(slug(a.Parameter), a.In)
 		}
 		uses[names[i]]++

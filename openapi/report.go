@@ -60,10 +60,12 @@ func (n Note) String() string {
 // log writes the first notes of each kind in full, and the rest at debug level.
 func (r *Report) log(logger *slog.Logger) {
 	const shown = 20
-	ctx, counts := context.Background(), map[NoteKind]int{}
+	ctx := context.Background()
+	counts := map[NoteKind]int{}
 	for _, n := range r.Notes {
 		level := slog.LevelWarn
-		if counts[n.Kind]++; n.Kind == Excluded || n.Kind == Shortened || (n.Kind != Skipped && counts[n.Kind] > shown) {
+		counts[n.Kind]++
+		if n.Kind == Excluded || n.Kind == Shortened || (n.Kind != Skipped && counts[n.Kind] > shown) {
 			level = slog.LevelDebug
 		}
 		logger.Log(ctx, level, "openapi: "+string(n.Kind), "method", n.Method, "path", n.Path, "reason", n.Reason, "at", n.Where)

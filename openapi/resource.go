@@ -178,11 +178,15 @@ func contentsOf(uri string, result *mcp.CallToolResult, resp *send.Response) []*
 		case *mcp.TextContent:
 			body.Text = block.Text
 		case *mcp.ImageContent:
-			body.MIMEType, body.Blob = block.MIMEType, block.Data
+			body.MIMEType = block.MIMEType
+			body.Blob = block.Data
 		case *mcp.AudioContent:
-			body.MIMEType, body.Blob = block.MIMEType, block.Data
+			body.MIMEType = block.MIMEType
+			body.Blob = block.Data
 		case *mcp.EmbeddedResource:
-			body.MIMEType, body.Text, body.Blob = block.Resource.MIMEType, block.Resource.Text, block.Resource.Blob
+			body.MIMEType = block.Resource.MIMEType
+			body.Text = block.Resource.Text
+			body.Blob = block.Resource.Blob
 		}
 	}
 	if resp.Shown == nil && len(resp.Remarks) == 0 {
@@ -219,16 +223,19 @@ func (r *resource) arguments(uri string) (object []byte, ok bool) {
 	ok = len(segments) == len(r.path)
 	appendValue := func(escaped string) {
 		text, err := url.PathUnescape(escaped)
-		object, ok = rawjson.AppendString(object, text), ok && err == nil
+		object = rawjson.AppendString(object, text)
+		ok = ok && err == nil
 	}
 	add := func(v variable, escaped string) {
-		if object = append(rawjson.AppendString(append(object, ','), v.argument), ':'); !v.list {
+		object = append(rawjson.AppendString(append(object, ','), v.argument), ':')
+		if !v.list {
 			appendValue(escaped)
 			return
 		}
 		separator := byte('[')
 		for item := range strings.SplitSeq(escaped, ",") {
-			object, separator = append(object, separator), ','
+			object = append(object, separator)
+			separator = ','
 			appendValue(item)
 		}
 		object = append(object, ']')

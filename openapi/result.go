@@ -47,7 +47,8 @@ func readPayload(resp *send.Response) payload {
 		}
 	}
 	// A Go route that sets no Content-Type has its JSON called text/plain.
-	declared, vague := oas.IsJSON(p.mediaType), p.mediaType == "" || p.mediaType == "text/plain"
+	declared := oas.IsJSON(p.mediaType)
+	vague := p.mediaType == "" || p.mediaType == "text/plain"
 	if declared || vague {
 		if checked, err := rawjson.Check(bytes.TrimPrefix(p.data, []byte("\uFEFF"))); err == nil && (declared || checked[0] == '{' || checked[0] == '[') {
 			return payload{p.mediaType, checked, true, true}
@@ -56,10 +57,12 @@ func readPayload(resp *send.Response) payload {
 	if p.mediaType == "" {
 		p.mediaType = oas.Essence(http.DetectContentType(p.data))
 	}
-	named, failed := textual || oas.IsText(p.mediaType), resp.Status >= http.StatusBadRequest
+	named := textual || oas.IsText(p.mediaType)
+	failed := resp.Status >= http.StatusBadRequest
 	switch {
 	case named && (resp.Cut != "" || failed):
-		p.isText, p.data = true, bytes.ToValidUTF8(p.data, []byte("\uFFFD"))
+		p.isText = true
+		p.data = bytes.ToValidUTF8(p.data, []byte("\uFFFD"))
 	case (named || failed) && utf8.Valid(p.data):
 		p.isText = true
 	default:

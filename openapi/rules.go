@@ -97,7 +97,8 @@ func newSelection(doc *oas.Document, opts *Options) (*selection, error) {
 		tags = append(tags, Rule{Tag: tag})
 	}
 	s := &selection{opts: opts, tags: match("Tags", tags, nil), include: match("Include", opts.Include, nil)}
-	s.exclude, s.confirm = match("Exclude", opts.Exclude, nil), match("Confirm", opts.Confirm, nil)
+	s.exclude = match("Exclude", opts.Exclude, nil)
+	s.confirm = match("Confirm", opts.Confirm, nil)
 	s.resources = match("Resources, which takes selected GET operations", opts.Resources, func(op *oas.Operation) bool {
 		return op.Method == http.MethodGet && s.excludedBy(op) == ""
 	})

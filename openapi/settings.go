@@ -30,7 +30,8 @@ type settings struct {
 
 func newSettings(opts *Options) (*settings, error) {
 	s := &settings{Options: *cmp.Or(opts, &Options{})}
-	s.MaxNameLength, s.Logger = cmp.Or(s.MaxNameLength, maxName), cmp.Or(s.Logger, slog.Default())
+	s.MaxNameLength = cmp.Or(s.MaxNameLength, maxName)
+	s.Logger = cmp.Or(s.Logger, slog.Default())
 	config := send.Config{
 		Header: http.Header{}, Tokens: s.TokenSource, Prepare: s.Prepare, Logger: s.Logger,
 		Timeout: s.Timeout, MaxBytes: cmp.Or(s.MaxResponseBytes, defaultMaxBytes),
@@ -75,7 +76,8 @@ func (s *settings) parseBase() (err error) {
 	if s.BaseURL == "" {
 		return nil
 	}
-	switch s.base, err = url.Parse(strings.TrimSpace(s.BaseURL)); {
+	s.base, err = url.Parse(strings.TrimSpace(s.BaseURL))
+	switch {
 	case err != nil || !doctree.IsURL(s.base.String()) || s.base.Hostname() == "":
 		return errors.New("BaseURL must be a URL that starts with http:// or https://")
 	case s.base.User != nil || s.base.RawQuery != "" || s.base.Fragment != "":
@@ -102,7 +104,8 @@ func (s *settings) headers(config *send.Config) error {
 		}
 	}
 	for _, name := range s.ShowHeaders {
-		if name = http.CanonicalHeaderKey(name); name == "Set-Cookie" {
+		name = http.CanonicalHeaderKey(name)
+		if name == "Set-Cookie" {
 			return errors.New("ShowHeaders cannot have Set-Cookie: the model never sees it")
 		} else if !slices.Contains(config.Show, name) {
 			config.Show = append(config.Show, name)
@@ -129,7 +132,8 @@ func (s *settings) server(op *oas.Operation) (server oas.Server) {
 	}
 	path := s.BasePath
 	if s.base != nil {
-		server.Origin, path = origin(s.base), cmp.Or(s.base.EscapedPath(), path)
+		server.Origin = origin(s.base)
+		path = cmp.Or(s.base.EscapedPath(), path)
 	} else if i := slices.IndexFunc(op.Servers, func(s oas.Server) bool { return s.Origin != "" }); i >= 0 && s.Handler == nil {
 		server = op.Servers[i]
 	}

@@ -74,7 +74,8 @@ func parseConfig(text []byte, workspace string) (map[string]Upstream, error) {
 		return nil, errors.New(`it must have an object "mcpServers" or "servers", from each server's name to its settings`)
 	}
 
-	upstreams, seen := map[string]Upstream{}, map[string]bool{}
+	upstreams := map[string]Upstream{}
+	seen := map[string]bool{}
 	for _, section := range [][]byte{rawjson.Member(text, "mcpServers"), rawjson.Member(text, "servers"), rawjson.Member(rawjson.Member(text, "mcp"), "servers")} {
 		s := rawjson.Scan(section)
 		for key := range s.Members() {

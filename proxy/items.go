@@ -34,7 +34,8 @@ func (u *upstream) interpret(found source) *listing {
 		if found.failures[k] != "" {
 			l.problems = append(l.problems, found.failures[k])
 		}
-		names, taken := make([]string, len(found.raw[k])), map[string]int{}
+		names := make([]string, len(found.raw[k]))
+		taken := map[string]int{}
 		for i, raw := range found.raw[k] {
 			names[i] = string(rawjson.Unquote(rawjson.Member(raw, kinds[k].key)))
 			taken[cleanName(names[i])]++
@@ -126,7 +127,8 @@ func objectSchema(schema []byte) (json.RawMessage, error) {
 	if declared != nil && (json.Unmarshal(declared, &types) != nil || !slices.Contains(types, "object")) {
 		return nil, fmt.Errorf(`has the type %.40s, and must have "object"`, declared)
 	}
-	typed, s := []byte(`{"type":"object"`), rawjson.Scan(schema)
+	typed := []byte(`{"type":"object"`)
+	s := rawjson.Scan(schema)
 	for key := range s.Members() {
 		if value := s.Value(); string(key) != "type" {
 			typed = append(append(rawjson.AppendString(append(typed, ','), string(key)), ':'), value...)

@@ -94,7 +94,8 @@ func (s *uriSet) has(uri string) bool {
 
 // list fetches every list. It returns the current listing if nothing has changed.
 func (u *upstream) list(ctx context.Context, conn *client.Conn) (*listing, error) {
-	caps, old := conn.Server.Capabilities, u.listing.Load()
+	caps := conn.Server.Capabilities
+	old := u.listing.Load()
 	found := source{reads: caps.Resources != nil, notifies: caps.Resources != nil && caps.Resources.Subscribe}
 	found.completes = caps.Completions != nil || conn.Server.ProtocolVersion < "2025-03-26" // which had no such capability
 	// Tools are always asked for. That checks its health, and a server that had
@@ -111,7 +112,8 @@ func (u *upstream) list(ctx context.Context, conn *client.Conn) (*listing, error
 		case !answered || answer.Code == mcp.CodeUnsupportedProtocolVersion || answer.Code == codeLoop || (kind(k) == tools && caps.Tools != nil):
 			return nil, fmt.Errorf("%s: %w", kinds[k].method, err)
 		case answer.Code != jsonrpc.CodeMethodNotFound && kind(k) != tools:
-			found.raw[k], found.failures[k] = old.raw[k], fmt.Sprintf("%s: %.200v", kinds[k].method, err)
+			found.raw[k] = old.raw[k]
+			found.failures[k] = fmt.Sprintf("%s: %.200v", kinds[k].method, err)
 		}
 	}
 	if old.listed && found.equal(&old.source) {
@@ -122,7 +124,9 @@ func (u *upstream) list(ctx context.Context, conn *client.Conn) (*listing, error
 
 // pages fetches all of one list.
 func (u *upstream) pages(ctx context.Context, conn *client.Conn, k kind) (items []json.RawMessage, _ error) {
-	r, seen, size := &client.Request{Method: kinds[k].method}, map[string]bool{}, 0
+	r := &client.Request{Method: kinds[k].method}
+	seen := map[string]bool{}
+	size := 0
 	for range maxPages {
 		page, err := conn.Call(ctx, r)
 		if err != nil {
@@ -144,7 +148,8 @@ func (u *upstream) pages(ctx context.Context, conn *client.Conn, k kind) (items 
 		if seen[cursor] {
 			return nil, errors.New("its pages never end: a cursor came twice")
 		}
-		seen[cursor], r.Params = true, rawjson.AppendString([]byte(`"cursor":`), cursor)
+		seen[cursor] = true
+		r.Params = rawjson.AppendString([]byte(`"cursor":`), cursor)
 	}
 	return nil, fmt.Errorf("its pages never end: there are over %d", maxPages)
 }

@@ -161,7 +161,9 @@ func (c *sessions) acquireHome(ctx context.Context) (*session, error) {
 	var deadline <-chan time.Time
 	for tried := false; ; {
 		c.lock.Lock()
-		home, hangs, attempt := c.home, c.hangs, c.attempt
+		home := c.home
+		hangs := c.hangs
+		attempt := c.attempt
 		usable := home != nil && home.conn.Err() == nil && !hangs
 		if usable {
 			home.users++
@@ -246,7 +248,9 @@ func (c *sessions) tryReserve(who *caller, config client.Config) (_ *session, va
 		return nil, c.vacancy, nil
 	}
 	s := c.newSession(2) // the caller, and connect
-	s.owner, s.key, s.oneCall = who, key, oneCall
+	s.owner = who
+	s.key = key
+	s.oneCall = oneCall
 	c.own[s] = struct{}{}
 	c.quota.add(who.Caller, 1)
 	if !oneCall {

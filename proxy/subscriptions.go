@@ -64,7 +64,8 @@ type feeds struct {
 // subscribe fails only if the upstream refuses. If it is down, the subscription
 // takes effect when it is back.
 func (u *upstream) subscribe(ctx context.Context, req *mcp.SubscribeRequest) error {
-	l, sub := u.listing.Load(), subscriber{req.Session, req.Params.URI}
+	l := u.listing.Load()
+	sub := subscriber{req.Session, req.Params.URI}
 	uri, _ := u.ownURI(sub.public)
 	if l.listed && l.hides(uri) {
 		return mcp.ResourceNotFoundError(sub.public)
@@ -113,7 +114,9 @@ func (u *upstream) join(key feedKey, sub subscriber, who *caller) (*feed, error)
 		return m.feed, nil
 	}
 	if c.byKey == nil {
-		c.byKey, c.members, c.watched = map[feedKey]*feed{}, map[subscriber]membership{}, map[*mcp.ServerSession]bool{}
+		c.byKey = map[feedKey]*feed{}
+		c.members = map[subscriber]membership{}
+		c.watched = map[*mcp.ServerSession]bool{}
 	}
 	f := c.byKey[key]
 	if previous := f; f == nil || len(f.subscribers) == 0 {

@@ -222,7 +222,8 @@ func (u *upstream) refresh(conn *client.Conn) error {
 func (u *upstream) report(conn *client.Conn, err error) {
 	state, reason := Up, ""
 	if err != nil {
-		state, reason = Down, fmt.Sprintf("%.1000v", err)
+		state = Down
+		reason = fmt.Sprintf("%.1000v", err)
 	}
 	u.mu.Lock()
 	was := u.health.State

@@ -143,7 +143,8 @@ func (b *builder) document() *document {
 	doc.Components.Schemas = b.schemas.named
 	doc.Components.SecuritySchemes = json.RawMessage(`{"` + oauthScheme + `":{"type":"oauth2","flows":{}}}`)
 	for _, op := range b.operations() {
-		key, method := op.route.Template, strings.ToLower(op.method)
+		key := op.route.Template
+		method := strings.ToLower(op.method)
 		for n := 2; doc.Paths[key][method] != nil; n++ { // routes that differ only by a pattern
 			key = fmt.Sprint(op.route.Template, "#", n)
 		}

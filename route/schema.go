@@ -34,7 +34,8 @@ func (s *schemas) of(t reflect.Type) (*jsonschema.Schema, error) {
 	if s.recursive[t] == "" {
 		s.open[t] = t.Name() != "" // every cycle passes a named type
 		schema, err := s.build(t)
-		if delete(s.open, t); s.recursive[t] == "" || err != nil {
+		delete(s.open, t)
+		if s.recursive[t] == "" || err != nil {
 			return schema, err
 		}
 		s.named[s.recursive[t]] = schema
@@ -95,7 +96,8 @@ func integer(t reflect.Type, signed bool) *jsonschema.Schema {
 	switch bits := t.Bits(); {
 	case bits > 16:
 	case signed:
-		schema.Minimum, schema.Maximum = new(-math.Ldexp(1, bits-1)), new(math.Ldexp(1, bits-1)-1)
+		schema.Minimum = new(-math.Ldexp(1, bits-1))
+		schema.Maximum = new(math.Ldexp(1, bits-1) - 1)
 	default:
 		schema.Maximum = new(math.Ldexp(1, bits) - 1)
 	}
@@ -112,7 +114,8 @@ func (s *schemas) addFields(object *jsonschema.Schema, t reflect.Type) error {
 	for i := 0; i < len(queue); i++ {
 		for field := range queue[i].Fields() {
 			tag := strings.Split(field.Tag.Get("json"), ",")
-			name, options := cmp.Or(tag[0], field.Name), tag[1:]
+			name := cmp.Or(tag[0], field.Name)
+			options := tag[1:]
 			optional := queue[i].optional || field.Type.Kind() == reflect.Pointer
 			if inner := indirect(field.Type); field.Anonymous && tag[0] == "" && inner.Kind() == reflect.Struct {
 				if !slices.ContainsFunc(queue, func(e embedded) bool { return e.Type == inner }) {
@@ -142,9 +145,12 @@ func (s *schemas) addFields(object *jsonschema.Schema, t reflect.Type) error {
 func allowNull(schema *jsonschema.Schema) {
 	switch {
 	case schema.Ref != "":
-		schema.AnyOf, schema.Ref = []*jsonschema.Schema{{Ref: schema.Ref}, {Type: "null"}}, ""
+		schema.AnyOf = []*jsonschema.Schema{{Ref: schema.Ref}, {Type: "null"}}
+		schema.Ref = ""
 	case schema.Type != "":
-		if schema.Types, schema.Type = []string{schema.Type, "null"}, ""; schema.Enum != nil {
+		schema.Types = []string{schema.Type, "null"}
+		schema.Type = ""
+		if schema.Enum != nil {
 			schema.Enum = append(schema.Enum, nil)
 		}
 	}
@@ -167,7 +173,8 @@ func (s *schemas) ofField(field reflect.StructField, quoted bool) (*jsonschema.S
 	chosen := cmp.Or(schema.Items, schema)
 	for text := range strings.SplitSeq(list, ",") {
 		var number json.Number
-		switch text = strings.TrimSpace(text); {
+		text = strings.TrimSpace(text)
+		switch {
 		case chosen.Type == "string":
 			chosen.Enum = append(chosen.Enum, text)
 		case (chosen.Type == "integer" || chosen.Type == "number") && json.Unmarshal([]byte(text), &number) == nil:

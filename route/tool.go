@@ -76,7 +76,8 @@ func (b *builder) declare(op *operation, route string, in reflect.Type) (err err
 		return fmt.Errorf("%q is also the name of %q", op.ID, other)
 	}
 	b.names[op.ID] = route
-	if in = indirect(in); in.Kind() != reflect.Struct {
+	in = indirect(in)
+	if in.Kind() != reflect.Struct {
 		return fmt.Errorf("its arguments are a %s, and must be a struct", in)
 	}
 	if err := b.addArguments(op, in, nil); err != nil {
@@ -97,7 +98,8 @@ func (b *builder) declare(op *operation, route string, in reflect.Type) (err err
 func splitRoute(route string) (method, path string, _ error) {
 	path = strings.TrimSpace(route)
 	if i := strings.IndexAny(path, " \t"); i > 0 && path[0] != '/' {
-		method, path = strings.ToUpper(path[:i]), strings.TrimSpace(path[i:])
+		method = strings.ToUpper(path[:i])
+		path = strings.TrimSpace(path[i:])
 		if !isUsual(method) && method != http.MethodHead && method != http.MethodOptions {
 			return "", "", fmt.Errorf("a tool cannot have the method %s", method)
 		}
@@ -146,7 +148,9 @@ func (b *builder) addArgument(op *operation, field reflect.StructField, place st
 		return err
 	}
 	tag := strings.Split(field.Tag.Get(place), ",")
-	name, options, known := tag[0], tag[1:], []string{"required", "comma"}
+	name := tag[0]
+	options := tag[1:]
+	known := []string{"required", "comma"}
 	if place == "body" {
 		known = []string{"required", "optional"}
 	}
@@ -230,7 +234,8 @@ func rawBytes(schema *jsonschema.Schema) {
 		return
 	}
 	if schema.ContentEncoding == "base64" {
-		schema.ContentEncoding, schema.Format = "", "binary"
+		schema.ContentEncoding = ""
+		schema.Format = "binary"
 	}
 	rawBytes(schema.Items)
 	for _, property := range schema.Properties {

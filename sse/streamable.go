@@ -59,7 +59,9 @@ func post(s *transport.Server, w http.ResponseWriter, r *http.Request, session s
 	out := newWriter(s, w, r)
 	reply := dispatch.Reply{Status: http.StatusInternalServerError}
 	defer func() { out.finish(reply) }() // also if a handler ends its goroutine
-	in.Streamable, in.Session, in.Out = true, session, out
+	in.Streamable = true
+	in.Session = session
+	in.Out = out
 	reply = s.Handle(r.Context(), in, body, buffer)
 	return reply.Body
 }

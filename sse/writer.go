@@ -137,7 +137,8 @@ func (out *writer) put(b []byte) {
 	for len(b) > 0 && out.err == nil {
 		n := min(len(b), transport.Stride)
 		_, out.err = out.w.Write(b[:n]) //nolint:gosec // JSON or events, and declared so
-		if b = b[n:]; len(b) > 0 {
+		b = b[n:]
+		if len(b) > 0 {
 			out.allowTime()
 		}
 	}
@@ -159,7 +160,8 @@ func (out *writer) finish(reply dispatch.Reply) {
 		if out.timed || len(body) > dispatch.SocketRoom {
 			out.allowTime()
 		}
-		if reply.WriteHeader(out.w); len(body) > 0 {
+		reply.WriteHeader(out.w)
+		if len(body) > 0 {
 			out.put(body)
 		}
 	}

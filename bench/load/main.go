@@ -99,7 +99,8 @@ func measure(file string) (f figures, _ error) {
 		return f, err
 	}
 	f.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-	if f.peak = cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; runtime.GOOS != "darwin" {
+	f.peak = cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+	if runtime.GOOS != "darwin" {
 		f.peak <<= 10
 	}
 	_, err = fmt.Sscan(string(out), &f.tools, &f.load, &f.mount, &f.kept)
@@ -163,7 +164,8 @@ func measureAll(corpus, only string, rounds int) error {
 	for _, d := range docs {
 		runs := make([]figures, rounds)
 		for i := range runs {
-			if runs[i], err = measure(d.file); err != nil {
+			runs[i], err = measure(d.file)
+			if err != nil {
 				return fmt.Errorf("%s: %w", d.name, err)
 			}
 		}

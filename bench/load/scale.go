@@ -28,7 +28,8 @@ func printScaled(file string) error {
 	if err := yaml.Unmarshal(text, &doc); err != nil {
 		return err
 	}
-	if text, err = json.Marshal(doc); err != nil {
+	text, err = json.Marshal(doc)
+	if err != nil {
 		return err
 	}
 	sections := func(doc map[string]any) [3]map[string]any {
@@ -44,7 +45,8 @@ func printScaled(file string) error {
 		}
 		for i, section := range sections(copied) {
 			for key, value := range section {
-				if key = prefix + key; i == 0 {
+				key = prefix + key
+				if i == 0 {
 					key = "/" + key
 				}
 				sections(doc)[i][key] = value

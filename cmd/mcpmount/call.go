@@ -75,7 +75,8 @@ func readArguments(rest []string, in io.Reader) (text json.RawMessage, err error
 	case len(rest) == 0:
 		return json.RawMessage("{}"), nil
 	case rest[0] == "-":
-		if text, err = io.ReadAll(transform.NewReader(in, unicode.BOMOverride(transform.Nop))); err != nil {
+		text, err = io.ReadAll(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+		if err != nil {
 			return nil, err
 		}
 	default:

@@ -64,7 +64,8 @@ func (c client) objections(t openapi.Tool) (why []string) {
 		schema, _ := rawjson.Append(nil, t.Tool.InputSchema) // it is JSON already
 		s := rawjson.Scan(rawjson.Member(schema, "properties"))
 		for name := range s.Members() {
-			if s.Value(); !c.argument.Match(name) {
+			s.Value()
+			if !c.argument.Match(name) {
 				why = append(why, fmt.Sprintf("the argument %q has a dot, a dash or a leading digit", name))
 			}
 		}

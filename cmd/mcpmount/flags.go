@@ -74,7 +74,8 @@ func (c command) parse(args []string, most int, out io.Writer) (rest []string, _
 		case len(rest) == most:
 			return nil, misuse("unexpected argument %q", c.Arg(0))
 		}
-		rest, args = append(rest, c.Arg(0)), c.Args()[1:]
+		rest = append(rest, c.Arg(0))
+		args = c.Args()[1:]
 	}
 }
 

@@ -68,7 +68,8 @@ func run(ctx context.Context, args []string, c console) int {
 		}
 		fmt.Fprint(c.out, usage)
 	default:
-		err, help = misuse("there is no command %q", args[0]), "mcpmount --help"
+		err = misuse("there is no command %q", args[0])
+		help = "mcpmount --help"
 	}
 	switch {
 	case err == nil || errors.Is(err, flag.ErrHelp):

@@ -66,7 +66,8 @@ func connectSentinel(address *url.URL) (goredis.UniversalClient, error) {
 		return nil, errRedisURL
 	}
 	failover.SentinelAddrs = append([]string{first.Addr}, others...)
-	failover.SentinelUsername, failover.SentinelPassword = first.Username, first.Password
+	failover.SentinelUsername = first.Username
+	failover.SentinelPassword = first.Password
 	failover.DB = first.DB
 	if first.TLSConfig != nil {
 		failover.TLSConfig = first.TLSConfig

@@ -158,7 +158,8 @@ func (f *serveFlags) newHandler(srv *mcp.Server) (h *mcpmount.Handler, err error
 // caller's name would become a key.
 func listFromEnv(name string) (items []string) {
 	for item := range strings.SplitSeq(strings.ReplaceAll(os.Getenv(name), "\n", ","), ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

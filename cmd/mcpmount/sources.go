@@ -52,15 +52,18 @@ func (f *sourceFlags) build(ctx context.Context, logger *slog.Logger) (srv *mcp.
 			return nil, nil, misuse("%s applies to the operations of --spec, and not to upstreams", flag)
 		}
 	default:
-		if doc, err = f.load(ctx); err != nil {
+		doc, err = f.load(ctx)
+		if err != nil {
 			return nil, nil, err
 		}
-		info.Name, info.Version = cmp.Or(doc.Title, info.Name), cmp.Or(doc.Version, info.Version)
+		info.Name = cmp.Or(doc.Title, info.Name)
+		info.Version = cmp.Or(doc.Version, info.Version)
 	}
 	srv = mcp.NewServer(info, nil)
 	if doc != nil {
 		f.opts.Logger = logger
-		if f.api, err = openapi.Mount(srv, doc, &f.opts); err != nil {
+		f.api, err = openapi.Mount(srv, doc, &f.opts)
+		if err != nil {
 			return nil, nil, inFlags(err)
 		}
 	}
@@ -112,14 +115,17 @@ var namedUpstream = regexp.MustCompile(`^([\w-]+)=(.*)$`)
 func (f *sourceFlags) readUpstreams() (upstreams map[string]proxy.Upstream, err error) {
 	upstreams = map[string]proxy.Upstream{}
 	if f.config != "" {
-		if upstreams, err = proxy.ReadConfig(f.config); err != nil {
+		upstreams, err = proxy.ReadConfig(f.config)
+		if err != nil {
 			return nil, err
 		}
 	}
 	for i, text := range f.upstreams {
-		name, upstream := fmt.Sprint("upstream", i+1), proxy.Upstream{URL: text, KeepNames: true}
+		name := fmt.Sprint("upstream", i+1)
+		upstream := proxy.Upstream{URL: text, KeepNames: true}
 		if parts := namedUpstream.FindStringSubmatch(text); parts != nil {
-			name, upstream = parts[1], proxy.Upstream{URL: parts[2]}
+			name = parts[1]
+			upstream = proxy.Upstream{URL: parts[2]}
 		}
 		if _, taken := upstreams[name]; taken {
 			return nil, misuse("two upstreams are called %q", name)

@@ -78,7 +78,8 @@ func parseRule(text string) (rule openapi.Rule, err error) {
 		if i+1 < len(starts) {
 			end = starts[i+1][0]
 		}
-		name, value := text[at[2]:at[3]], text[at[1]:end]
+		name := text[at[2]:at[3]]
+		value := text[at[1]:end]
 		if value == "" || *fields[name] != "" {
 			return rule, fmt.Errorf("%s needs one value; repeat the flag for another", name)
 		}
@@ -95,13 +96,15 @@ func parseRule(text string) (rule openapi.Rule, err error) {
 
 // load reads the document, and completes f.opts from the flags and the environment.
 func (f *specFlags) load(ctx context.Context) (doc *openapi.Document, err error) {
-	f.opts.BearerToken, f.opts.Header = strings.TrimSpace(os.Getenv("MCPMOUNT_BEARER_TOKEN")), http.Header{}
+	f.opts.BearerToken = strings.TrimSpace(os.Getenv("MCPMOUNT_BEARER_TOKEN"))
+	f.opts.Header = http.Header{}
 	for _, header := range f.headers {
 		name, value, ok := strings.Cut(header, ":")
 		if !ok {
 			return nil, misuse("--header takes 'Name: value'")
 		}
-		if value, err = expand(value); err != nil {
+		value, err = expand(value)
+		if err != nil {
 			return nil, fmt.Errorf("--header %s: %w", name, err)
 		}
 		f.opts.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))

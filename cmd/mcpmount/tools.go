@@ -49,12 +49,14 @@ func tools(ctx context.Context, args []string, c console) error {
 	out := bufio.NewWriter(c.out)
 	findings := io.Writer(out)
 	if *asJSON {
-		findings, err = c.err, printList(out, report.Tools)
+		findings = c.err
+		err = printList(out, report.Tools)
 	} else {
 		err = printTable(out, report.Tools)
 	}
 	faults := printFindings(findings, report, clients)
-	if err = cmp.Or(err, out.Flush()); err == nil && *strict && faults > 0 {
+	err = cmp.Or(err, out.Flush())
+	if err == nil && *strict && faults > 0 {
 		err = fmt.Errorf("--strict: %d of the findings are faults", faults)
 	}
 	return err

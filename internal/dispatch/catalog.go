@@ -77,7 +77,8 @@ func (c *catalog) reindex(x *exchange, called string) *toolIndex {
 			if facts == nil || facts.tool != tool {
 				facts = &toolFacts{tool: tool, paramHeaders: sync.OnceValue(func() wire.ParamHeaders { return findParamHeaders(tool) })}
 			}
-			index.tools, index.byName[tool.Name] = append(index.tools, facts), facts
+			index.tools = append(index.tools, facts)
+			index.byName[tool.Name] = facts
 		}
 	}
 	if called != "" && index.byName[called] == nil && len(called) <= 128 && !slices.Contains(index.unknown, called) {
@@ -94,7 +95,9 @@ func findParamHeaders(tool *mcp.Tool) wire.ParamHeaders {
 
 // appendTools appends a list's tools. The registered ones are encoded only once.
 func (c *catalog) appendTools(dst []byte, x *exchange, tools []*mcp.Tool) ([]byte, error) {
-	index, fresh, next := c.current.Load(), false, 0
+	index := c.current.Load()
+	fresh := false
+	next := 0
 	if index == nil {
 		index, fresh = c.reindex(x, ""), true
 	}
@@ -116,12 +119,14 @@ func (c *catalog) appendTools(dst []byte, x *exchange, tools []*mcp.Tool) ([]byt
 		encoded := facts.encoded.Load()
 		if encoded == nil || !encoded.matches(tool) {
 			var err error
-			if encoded, err = encodeTool(tool); err != nil {
+			encoded, err = encodeTool(tool)
+			if err != nil {
 				return dst, err
 			}
 			facts.encoded.Store(encoded)
 		}
-		if dst = comma(dst, i); x.modern {
+		dst = comma(dst, i)
+		if x.modern {
 			dst = append(dst, encoded.modern...)
 		} else {
 			dst = append(dst, encoded.older...)
@@ -137,7 +142,8 @@ type encodedTool struct {
 
 func encodeTool(tool *mcp.Tool) (e *encodedTool, err error) {
 	e = &encodedTool{from: *tool}
-	if e.modern, err = rawjson.Append(nil, tool); err != nil {
+	e.modern, err = rawjson.Append(nil, tool)
+	if err != nil {
 		return nil, err
 	}
 	e.older = e.modern
@@ -168,7 +174,8 @@ func sameSchema(a, b any) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	x, y := reflect.ValueOf(a), reflect.ValueOf(b)
+	x := reflect.ValueOf(a)
+	y := reflect.ValueOf(b)
 	kind := x.Kind()
 	return x.Type() == y.Type() && (kind == reflect.Pointer || kind == reflect.Map || kind == reflect.Slice) && x.Pointer() == y.Pointer()
 }

@@ -22,7 +22,8 @@ func declare(version string, capabilities, client []byte) (*mcp.InitializeParams
 	if len(capabilities) == 0 || capabilities[0] != '{' || json.Unmarshal(capabilities, &caps) != nil {
 		return nil, rpcError(jsonrpc.CodeInvalidParams, "the client's capabilities are missing or invalid (%q in _meta, or \"capabilities\" in initialize)", mcp.MetaKeyClientCapabilities)
 	}
-	if caps.RootsV2 = caps.Roots; caps.Roots != nil {
+	caps.RootsV2 = caps.Roots
+	if caps.Roots != nil {
 		caps.ClientCapabilities.Roots = *caps.Roots //nolint:staticcheck // the SDK fills it too
 	}
 	p := &mcp.InitializeParams{ProtocolVersion: version, Capabilities: &caps.ClientCapabilities}
@@ -61,7 +62,8 @@ func sessionID(token string, p *mcp.InitializeParams) string {
 		func() { client = mcp.Implementation{} },
 	} {
 		shed()
-		if facts, _ = rawjson.Append(nil, [...]any{p.ProtocolVersion, caps, client}); len(facts) <= maxSessionFacts {
+		facts, _ = rawjson.Append(nil, [...]any{p.ProtocolVersion, caps, client})
+		if len(facts) <= maxSessionFacts {
 			break
 		}
 	}

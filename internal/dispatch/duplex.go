@@ -80,7 +80,8 @@ func (d *Dispatcher) Serve(ctx context.Context, c Duplex, caller inflight.Caller
 	p.endLife = endLife
 	defer context.AfterFunc(d.aborting, func() { p.stop(nil) })()
 
-	messages, failed := make(chan received), make(chan error, 1)
+	messages := make(chan received)
+	failed := make(chan error, 1)
 	go func() { failed <- p.read(messages) }()
 	cause := p.loop(life, messages, failed)
 	if errors.Is(cause, io.EOF) && r == nil {
@@ -121,7 +122,8 @@ func (p *peer) read(messages chan<- received) error {
 // loop handles messages until the connection is to end, and returns why. While it
 // drains it goes on reading, as the client may yet answer, cancel or leave.
 func (p *peer) loop(life context.Context, messages <-chan received, failed <-chan error) error {
-	ending, drained := life.Done(), make(chan struct{})
+	ending := life.Done()
+	drained := make(chan struct{})
 	for {
 		var deaf <-chan struct{}
 		if p.stream != nil && p.draining == nil {
@@ -202,7 +204,8 @@ func (p *peer) notify(x *exchange) Reply {
 	}
 	if x.msg.IsResponse() { // it may approve something
 		if _, err := p.verify(); err != nil {
-			x.msg.Result, x.msg.Error = nil, []byte(`{"code":401,"message":"the client's credentials are no longer good"}`)
+			x.msg.Result = nil
+			x.msg.Error = []byte(`{"code":401,"message":"the client's credentials are no longer good"}`)
 		}
 	}
 	reply := x.handle(p.ctx, nil)

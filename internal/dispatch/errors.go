@@ -75,7 +75,8 @@ func failure(dst, id []byte, err error, modern bool) Reply {
 	case isRefusal:
 		reply.Status = refused.status
 	case asked != nil && asked.Status >= 400 && asked.Status < 600:
-		reply.Status, reply.Header = asked.Status, asked.Header
+		reply.Status = asked.Status
+		reply.Header = asked.Header
 	case code == mcp.CodeUnsupportedProtocolVersion,
 		modern && (code == jsonrpc.CodeInvalidParams || code == mcp.CodeMissingRequiredClientCapabilities):
 		reply.Status = http.StatusBadRequest

@@ -176,7 +176,8 @@ func (x *exchange) serveInSession(ctx context.Context) (_ mcp.Result, err error)
 	if err != nil {
 		return nil, err
 	}
-	x.Session, x.Version = x.session.Session, x.session.facts.ProtocolVersion
+	x.Session = x.session.Session
+	x.Version = x.session.facts.ProtocolVersion
 	if x.msg.Method == wire.Listen {
 		return x.listen(ctx)
 	}

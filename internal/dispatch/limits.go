@@ -42,7 +42,9 @@ func (d *Dispatcher) slotOf(caller inflight.Caller) slot {
 }
 
 func (g *gauge) init(limit int, what, option string) {
-	g.limit, g.what, g.option = int64(limit), what, option
+	g.limit = int64(limit)
+	g.what = what
+	g.option = option
 	g.partyShare, g.networkShare = inflight.Shares(g.limit)
 }
 

@@ -92,7 +92,8 @@ func (c *listeners) add(l *listener) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.open == nil {
-		c.open, c.byKey = map[*listener]struct{}{}, map[string]*listener{}
+		c.open = map[*listener]struct{}{}
+		c.byKey = map[string]*listener{}
 	}
 	c.open[l] = struct{}{}
 	if l.key != "" {
@@ -194,7 +195,8 @@ func (l *listener) enqueue(q queued, limit int) {
 		l.queue, l.closed = nil, true
 		l.stop(errOverflow)
 	default:
-		l.queue, l.waiting = append(l.queue, q), l.waiting+len(q.frame)
+		l.queue = append(l.queue, q)
+		l.waiting = l.waiting + len(q.frame)
 		l.startDrain()
 	}
 }
@@ -204,7 +206,9 @@ func (l *listener) acknowledge(frame []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.closed {
-		l.queue, l.waiting, l.held = slices.Insert(l.queue, 0, queued{frame: frame}), l.waiting+len(frame), false
+		l.queue = slices.Insert(l.queue, 0, queued{frame: frame})
+		l.waiting = l.waiting + len(frame)
+		l.held = false
 		l.startDrain()
 	}
 }
@@ -226,7 +230,8 @@ func (l *listener) drain() {
 		}
 		q := l.queue[0]
 		l.queue[0] = queued{}
-		l.queue, l.waiting = l.queue[1:], l.waiting-len(q.frame)
+		l.queue = l.queue[1:]
+		l.waiting = l.waiting - len(q.frame)
 		l.mu.Unlock()
 		e, err := l.d.whole(event{Data: q.frame, Stored: q.stored})
 		if err == nil && len(e.Data) > 0 {
@@ -283,7 +288,8 @@ func (x *exchange) listen(ctx context.Context) (mcp.Result, error) {
 	defer l.shut()
 	l.uris, l.held = uris, true
 	x.d.listeners.add(l)
-	req.Session, x.Session = l.Session, l.Session
+	req.Session = l.Session
+	x.Session = l.Session
 	result, err := x.run(sdk.WithRequestID(l.ctx, x.id))
 	switch cause := context.Cause(l.ctx); {
 	case errors.Is(context.Cause(ctx), errCancelled):

@@ -30,7 +30,8 @@ func (x *exchange) initialize() (mcp.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Capabilities, facts.ClientInfo = facts.Capabilities, p.ClientInfo
+	p.Capabilities = facts.Capabilities
+	facts.ClientInfo = p.ClientInfo
 
 	// The SDK negotiates on a session of its own, which must know its id beforehand.
 	for _, version := range x.d.pipeline.Versions {
@@ -41,7 +42,8 @@ func (x *exchange) initialize() (mcp.Result, error) {
 	id := sessionID(cmp.Or(x.in.token, rand.Text()), facts)
 	x.session = x.d.newSession(id, sessionKey(x.Caller.Key, sessionToken(id)), facts, mcp.ServerSessionState{})
 	defer x.session.release()
-	x.Session, x.Version = x.session.Session, facts.ProtocolVersion
+	x.Session = x.session.Session
+	x.Version = facts.ProtocolVersion
 	x.Begin(x.Context, &mcp.ServerRequest[*mcp.InitializeParams]{Session: x.Session, Params: p, Extra: &x.extra, ID: x.id})
 	if out, ok := x.in.Out.(interface{ Announce(session string) }); ok {
 		out.Announce(id) // in case its headers go out before the result

@@ -44,7 +44,8 @@ func (d *Dispatcher) route(ctx context.Context, s *session, msg *jsonrpc.Request
 			return
 		}
 	case wire.Cancelled:
-		if msg.Params = d.withdraw(s, msg.Params); msg.Params == nil {
+		msg.Params = d.withdraw(s, msg.Params)
+		if msg.Params == nil {
 			return
 		}
 	}

@@ -45,9 +45,12 @@ func (d *Dispatcher) ask(ctx context.Context, s *session, x *exchange, msg *json
 		return
 	}
 	q := &question{asked: asked{s, msg.ID}, wireID: rand.Text(), owner: s.key}
-	slot, closing := d.slotOf(inflight.Caller{Key: s.key, Verified: true}), d.closing
+	slot := d.slotOf(inflight.Caller{Key: s.key, Verified: true})
+	closing := d.closing
 	if x != nil {
-		slot, closing, q.owner = x.slot, d.closingFor(x), x.owner()
+		slot = x.slot
+		closing = d.closingFor(x)
+		q.owner = x.owner()
 	}
 	if err := d.waiting.acquire(slot); err != nil {
 		s.Deliver(&jsonrpc.Response{ID: msg.ID, Error: err})
@@ -164,7 +167,8 @@ func (c *questions) add(q *question) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byID == nil {
-		c.byID, c.byCall = map[string]*question{}, map[asked]*question{}
+		c.byID = map[string]*question{}
+		c.byCall = map[asked]*question{}
 	}
 	c.byID[q.wireID], c.byCall[q.asked] = q, q
 }

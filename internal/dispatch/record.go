@@ -74,7 +74,8 @@ func (d *Dispatcher) updateRecord(ctx context.Context, key string, change func(*
 	_, err = cluster.Update(ctx, d.Cluster, recordKey(key), recordLife, func(stored []byte) ([]byte, error) {
 		r = record{Kept: true}
 		_ = json.Unmarshal(stored, &r) // absent is empty
-		if refused = change(&r); refused != nil || !r.Kept {
+		refused = change(&r)
+		if refused != nil || !r.Kept {
 			return nil, refused
 		}
 		return json.Marshal(r)

@@ -181,7 +181,8 @@ func (x *exchange) appendCacheable(dst []byte, r mcp.CacheableResult) []byte {
 		return dst
 	}
 	private, uncacheable := x.Caching()
-	ttl, scope := max(0, r.GetTTLMs()), r.GetCacheScope()
+	ttl := max(0, r.GetTTLMs())
+	scope := r.GetCacheScope()
 	if uncacheable {
 		ttl = 0
 	}
@@ -220,7 +221,8 @@ func appendList[T comparable](dst []byte, items []T, appendItem func([]byte, T) 
 		if item == *new(T) {
 			return dst, errNilItem
 		}
-		if dst, err = appendItem(comma(dst, i), item); err != nil {
+		dst, err = appendItem(comma(dst, i), item)
+		if err != nil {
 			return dst, err
 		}
 	}

@@ -121,7 +121,8 @@ func (d *Dispatcher) olderSession(ctx context.Context, caller inflight.Caller, i
 		s.release()
 		return nil, errNoSession
 	}
-	facts, shared := &mcp.InitializeParams{ProtocolVersion: version, Capabilities: &mcp.ClientCapabilities{}}, ""
+	facts := &mcp.InitializeParams{ProtocolVersion: version, Capabilities: &mcp.ClientCapabilities{}}
+	shared := ""
 	if id != "" {
 		var err error
 		facts, shared, err = d.resume(caller, id)
@@ -141,7 +142,8 @@ func (d *Dispatcher) olderSession(ctx context.Context, caller inflight.Caller, i
 
 // resume returns the facts and the sessionKey of a session id.
 func (d *Dispatcher) resume(caller inflight.Caller, id string) (*mcp.InitializeParams, string, error) {
-	facts, key := sessionFacts(id), sessionKey(caller.Key, sessionToken(id))
+	facts := sessionFacts(id)
+	key := sessionKey(caller.Key, sessionToken(id))
 	if facts == nil || !slices.Contains(d.pipeline.Versions, facts.ProtocolVersion) || d.sessions.hasEnded(key) {
 		return nil, "", errNoSession
 	}

@@ -41,7 +41,9 @@ func (d *Dispatcher) checkURIs(uris []string) error {
 // subscribe runs the user's handlers once if the session's stream is here. If
 // it is not, they run to authorize, are undone, and run again for the stream.
 func (x *exchange) subscribe(req *mcp.SubscribeRequest) (mcp.Result, error) {
-	d, key, uri := x.d, x.session.key, req.Params.URI
+	d := x.d
+	key := x.session.key
+	uri := req.Params.URI
 	if key == "" {
 		return nil, malformed(jsonrpc.CodeInvalidRequest, "%s needs a session; send initialize first", wire.Subscribe)
 	}
@@ -78,7 +80,9 @@ func (x *exchange) subscribe(req *mcp.SubscribeRequest) (mcp.Result, error) {
 }
 
 func (x *exchange) unsubscribe(req *mcp.UnsubscribeRequest) (mcp.Result, error) {
-	d, key, uri := x.d, x.session.key, req.Params.URI
+	d := x.d
+	key := x.session.key
+	uri := req.Params.URI
 	if key == "" {
 		return x.run(x)
 	}
@@ -95,7 +99,9 @@ func (x *exchange) unsubscribe(req *mcp.UnsubscribeRequest) (mcp.Result, error) 
 		return nil, err
 	}
 	if l != nil && slices.Contains(l.uris, uri) {
-		l.uris, l.known, req.Session = slices.DeleteFunc(l.uris, is), r, l.Session
+		l.uris = slices.DeleteFunc(l.uris, is)
+		l.known = r
+		req.Session = l.Session
 		return x.run(x)
 	}
 	// Nothing is subscribed here, so the user's handler has nothing to undo.
@@ -108,7 +114,8 @@ func (d *Dispatcher) lockListener(key string) *listener {
 	if l == nil {
 		return nil
 	}
-	if l.changing.Lock(); l.ctx.Err() != nil {
+	l.changing.Lock()
+	if l.ctx.Err() != nil {
 		l.changing.Unlock()
 		return nil
 	}
@@ -143,7 +150,9 @@ func (l *listener) resync(gap bool) {
 		for {
 			l.mu.Lock()
 			stale, gap := l.stale, l.gap
-			l.stale, l.gap, l.syncing = false, false, stale
+			l.stale = false
+			l.gap = false
+			l.syncing = stale
 			l.mu.Unlock()
 			if !stale {
 				return

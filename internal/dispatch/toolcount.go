@@ -17,7 +17,8 @@ const (
 // and nothing says when an app is done, so it looks a few times. It runs none
 // of the server's middleware.
 func (d *Dispatcher) WarnOfToolCount() {
-	ctx, deadline := d.closing, time.Now().Add(startTime)
+	ctx := d.closing
+	deadline := time.Now().Add(startTime)
 	var look func(before int)
 	look = func(before int) {
 		if ctx.Err() != nil || d.pipeline.HasOuter() {

@@ -51,7 +51,8 @@ func (inv *Invocation) Ask(ctx context.Context, q Question) (mcp.InputResponse, 
 	if err != nil {
 		return nil, fmt.Errorf("call: question %q: %w", q.Key, err)
 	}
-	key, digest := inv.path+q.Key, Digest(string(encoded))
+	key := inv.path + q.Key
+	digest := Digest(string(encoded))
 
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
@@ -65,7 +66,8 @@ func (inv *Invocation) Ask(ctx context.Context, q Question) (mcp.InputResponse, 
 	if other, asked := r.digests[key]; asked && other != digest {
 		return nil, fmt.Errorf("call: two questions have the key %q", q.Key)
 	}
-	r.open[key], r.digests[key] = q.Request, digest
+	r.open[key] = q.Request
+	r.digests[key] = digest
 	r.waiting = append(r.waiting, inv.path)
 	return nil, ErrInputRequired
 }
@@ -80,7 +82,8 @@ func (inv *Invocation) askNow(ctx context.Context, q Question) (answer mcp.Input
 		if err != nil {
 			return nil, err
 		}
-		if err = q.Check(answer); err == nil {
+		err = q.Check(answer)
+		if err == nil {
 			return answer, nil
 		}
 	}

@@ -166,7 +166,8 @@ func (a *Account) await(ctx context.Context, try func() NoRoomError) error {
 		if b.freed == nil {
 			b.freed = make(chan struct{})
 		}
-		freed, wait := b.freed, time.Until(a.deadline)
+		freed := b.freed
+		wait := time.Until(a.deadline)
 		b.mu.Unlock()
 		select {
 		case <-freed:

@@ -158,7 +158,9 @@ func (inv *Invocation) owningUp(result mcp.Result, err error) (mcp.Result, error
 	if err != nil {
 		failed.Content = []mcp.Content{&mcp.TextContent{Text: err.Error()}}
 	} else {
-		failed.Meta, failed.Content, failed.StructuredContent = called.Meta, slices.Clip(called.Content), called.StructuredContent
+		failed.Meta = called.Meta
+		failed.Content = slices.Clip(called.Content)
+		failed.StructuredContent = called.StructuredContent
 	}
 	failed.Content = append(failed.Content, &mcp.TextContent{Text: remark})
 	return failed, nil

@@ -78,7 +78,10 @@ type Link interface {
 // Begin makes inv the first invocation of r. It serves req, and ctx is its context.
 func (r *Request) Begin(ctx context.Context, inv *Invocation, req mcp.Request, account *Account) {
 	r.root = inv
-	inv.Context, inv.Request, inv.Message, inv.Account = ctx, r, req, account
+	inv.Context = ctx
+	inv.Request = r
+	inv.Message = req
+	inv.Account = account
 	if extra := req.GetExtra(); extra != nil {
 		inv.Header = extra.Header
 	}

@@ -119,10 +119,14 @@ func (r *Request) openRound() (*round, error) {
 }
 
 func (r *round) prepare() {
-	r.open, r.digests, r.unrecalled = mcp.InputRequestMap{}, map[string]string{}, map[childKind]int{}
+	r.open = mcp.InputRequestMap{}
+	r.digests = map[string]string{}
+	r.unrecalled = map[childKind]int{}
 	s := &r.state
-	s.Answered, s.Answers = orEmpty(s.Answered), orEmpty(s.Answers)
-	s.Suspended, s.Children = orEmpty(s.Suspended), orEmpty(s.Children)
+	s.Answered = orEmpty(s.Answered)
+	s.Answers = orEmpty(s.Answers)
+	s.Suspended = orEmpty(s.Suspended)
+	s.Children = orEmpty(s.Children)
 	for key, digest := range s.Asked { // answers to anything else count for nothing
 		if answer := r.given[key]; answer != nil {
 			s.Answered[key], s.Answers[key] = digest, answer

@@ -123,7 +123,8 @@ func (r *Request) seal(state roundState) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		state.Children, state.Stored = nil, SharedKey(party, "children", rand.Text())
+		state.Children = nil
+		state.Stored = SharedKey(party, "children", rand.Text())
 		if _, err := s.cluster.Swap(r.root, state.Stored, nil, keys[0].Seal(nil, nil, children, binding), s.opts.TTL); err != nil { //nolint:gosec // this AEAD makes its own random nonce
 			return "", &ClusterError{err}
 		}

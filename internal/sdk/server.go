@@ -34,7 +34,8 @@ func Of(srv *mcp.Server) *Server {
 	s := &Server{Server: srv}
 	conn := s.Open("", mcp.ServerSessionState{}, func(context.Context, *jsonrpc.Request) {}, func() {})
 	conn.End()
-	s.Idle, s.Versions = conn.Session, conn.versions
+	s.Idle = conn.Session
+	s.Versions = conn.versions
 	return s
 }
 

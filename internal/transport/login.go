@@ -56,7 +56,8 @@ func newLogin(s *Server, r *http.Request, caller inflight.Caller) *login {
 			return l
 		}
 	}
-	l.opening, l.expires = nil, time.Now().Add(unverifiableLife)
+	l.opening = nil
+	l.expires = time.Now().Add(unverifiableLife)
 	return l
 }
 

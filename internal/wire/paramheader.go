@@ -40,7 +40,8 @@ func FindParamHeaders(schema []byte) ParamHeaders {
 func (ps ParamHeaders) find(schema []byte, parent []string) ParamHeaders {
 	s := rawjson.Scan(rawjson.Member(schema, "properties"))
 	for key := range s.Members() {
-		property, path := s.Value(), append(slices.Clip(parent), string(key))
+		property := s.Value()
+		path := append(slices.Clip(parent), string(key))
 		if name := rawjson.Unquote(rawjson.Member(property, paramMark)); len(name) > 0 {
 			ps = append(ps, paramHeader{http.CanonicalHeaderKey(paramPrefix + string(name)), path})
 		}
@@ -82,7 +83,8 @@ func (ps ParamHeaders) Header(arguments []byte) http.Header {
 // Check says where header and arguments disagree.
 func (ps ParamHeaders) Check(header http.Header, arguments []byte) error {
 	for _, p := range ps {
-		value, values := p.value(arguments), header[p.header]
+		value := p.value(arguments)
+		values := header[p.header]
 		if value == nil {
 			if values != nil {
 				return fmt.Errorf("there is a %s header but no argument %q", p.header, strings.Join(p.path, "."))

@@ -37,7 +37,8 @@ func (k *knownSeries) options(s series) []metric.RecordOption {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.sets == nil || len(k.sets) >= maxSeries {
-		k.served, k.sets = map[string]bool{}, map[series][]metric.RecordOption{}
+		k.served = map[string]bool{}
+		k.sets = map[series][]metric.RecordOption{}
 	}
 	k.served[s.name], k.sets[s] = true, options
 	return options

@@ -149,7 +149,8 @@ func score(docs []*Doc, request string) []tally {
 		tally *tally
 		weight
 	}
-	tallies, hits := make([]tally, len(docs)), make([]hit, 0, len(docs))
+	tallies := make([]tally, len(docs))
+	hits := make([]hit, 0, len(docs))
 	var n int32
 	for _, s := range senses(request) {
 		n++
@@ -167,12 +168,14 @@ func score(docs []*Doc, request string) []tally {
 			rarity := float32(math.Log(1 + (float64(len(docs)-len(hits))+0.5)/(float64(len(hits))+0.5)))
 			for _, h := range hits {
 				t := h.tally
-				if t.coverage += h.share; t.sense != n {
+				t.coverage += h.share
+				if t.sense != n {
 					t.sense, t.best = n, 0
 				}
 				// Of the terms for one word, only the best counts.
 				if score := c.weight * rarity * h.frequency / (h.frequency + saturation); score > t.best {
-					t.score, t.best = t.score+score-t.best, score
+					t.score = t.score + score - t.best
+					t.best = score
 				}
 			}
 		}

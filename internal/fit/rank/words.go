@@ -26,7 +26,8 @@ func words(text string) iter.Seq[string] {
 			if word := strings.ToLower(string(runes[start:i])); word != "" && len(word) <= maxWord && !yield(word) {
 				return
 			}
-			if start = i; !inWord {
+			start = i
+			if !inWord {
 				start++
 			}
 		}

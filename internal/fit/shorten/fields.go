@@ -78,7 +78,8 @@ func (n *node) add(path string) (end *node, err error) {
 		raw := strings.TrimPrefix(path, ".")
 		var name string
 		name, path = cutName(raw)
-		if ranged = false; name == "*" && raw[0] == '*' {
+		ranged = false
+		if name == "*" && raw[0] == '*' {
 			n = n.child(&n.anyName)
 			continue
 		}

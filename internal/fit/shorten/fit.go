@@ -72,7 +72,8 @@ func (f *fitter) fitString(dst, value []byte, room int, at place) []byte {
 	const mark = `…"`
 	end, kept, total := 1, 0, 0
 	for i := 1; i < len(value)-1; total++ {
-		if i += characterSize(value[i:]); i+len(mark) <= room {
+		i += characterSize(value[i:])
+		if i+len(mark) <= room {
 			end, kept = i, total+1
 		}
 	}
@@ -119,7 +120,8 @@ func (f *fitter) fitParts(dst, value []byte, room int, at place) []byte {
 		switch {
 		case len(p.value) <= share:
 		case isArray:
-			inner.path, inner.view = at.path+"["+strconv.Itoa(at.view.from+i)+"]", at.view.item()
+			inner.path = at.path + "[" + strconv.Itoa(at.view.from+i) + "]"
+			inner.view = at.view.item()
 		default:
 			inner.path = join(at.path, string(p.name))
 			inner.view, _ = at.view.member(p.name)
@@ -136,14 +138,16 @@ func split(value []byte, room int) (parts []part, total int) {
 	var quoted []byte
 	add := func(name []byte) {
 		p := part{name, len(","), s.Value()}
-		if total++; room < 0 {
+		total++
+		if room < 0 {
 			return
 		}
 		if value[0] == '{' {
 			quoted = rawjson.AppendString(quoted[:0], string(name))
 			p.head += len(quoted) + len(":")
 		}
-		if room -= p.head + min(len(p.value), minShare); room >= 0 {
+		room -= p.head + min(len(p.value), minShare)
+		if room >= 0 {
 			parts = append(parts, p)
 		}
 	}
@@ -164,10 +168,12 @@ func split(value []byte, room int) (parts []part, total int) {
 // follows the bulk. Lists, and maps with too many members, keep their first
 // entries whole.
 func plan(parts []part, room int, isArray, complete bool) (kept, share int) {
-	if kept = len(parts); isArray || !complete {
+	kept = len(parts)
+	if isArray || !complete {
 		whole := 0
 		for left := room; whole < len(parts); whole++ {
-			if left -= parts[whole].head + len(parts[whole].value); left < 0 {
+			left -= parts[whole].head + len(parts[whole].value)
+			if left < 0 {
 				break
 			}
 		}
@@ -180,7 +186,8 @@ func plan(parts []part, room int, isArray, complete bool) (kept, share int) {
 	// Small values stay whole, and the large ones share what is left.
 	slices.Sort(sizes)
 	for i, size := range sizes {
-		if share = room / (kept - i); size > share {
+		share = room / (kept - i)
+		if size > share {
 			break
 		}
 		room -= size

@@ -75,12 +75,14 @@ func (l Limit) report(notes []string, omitted []omission, room int) []byte {
 			if len(o.Path) > room {
 				more++
 			} else if entry, _ := rawjson.Append(nil, o); len(entry) < room { // strings always encode
-				dst, room = append(separate(dst), entry...), room-len(entry)-len(",")
+				dst = append(separate(dst), entry...)
+				room = room - len(entry) - len(",")
 			} else {
 				more++
 			}
 		}
-		if dst = append(dst, ']'); more > 0 {
+		dst = append(dst, ']')
+		if more > 0 {
 			dst = fmt.Appendf(dst, `,"moreOmitted":%d`, more)
 		}
 	}

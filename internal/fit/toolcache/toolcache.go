@@ -44,7 +44,8 @@ func (c *Cache[V]) Map(tools []*mcp.Tool, same func(was, is *mcp.Tool) bool, der
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// Nothing says when a tool is removed, so the cache starts afresh once most of it may be stale.
-	if c.longest = max(c.longest, len(tools)); c.entries == nil || len(c.entries) > 4*c.longest+1024 {
+	c.longest = max(c.longest, len(tools))
+	if c.entries == nil || len(c.entries) > 4*c.longest+1024 {
 		c.entries = map[string]entry[V]{}
 	}
 	for _, i := range missing {

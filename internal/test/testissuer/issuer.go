@@ -136,7 +136,8 @@ func Sign(method jwt.SigningMethod, key any, header map[string]any, claims jwt.M
 
 // Opaque returns a token for which introspection gives Claims.
 func (s *Issuer) Opaque(subject string, changes jwt.MapClaims) string {
-	token, claims := rand.Text(), jwt.MapClaims{"active": true}
+	token := rand.Text()
+	claims := jwt.MapClaims{"active": true}
 	maps.Copy(claims, s.Claims(subject, changes))
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -154,7 +155,8 @@ func (s *Issuer) Revoke(token string) {
 func (s *Issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	s.hits[r.URL.Path]++
-	keys, known := s.keys, s.opaque[r.PostFormValue("token")]
+	keys := s.keys
+	known := s.opaque[r.PostFormValue("token")]
 	var override http.HandlerFunc
 	for suffix, h := range s.replies {
 		if h != nil && strings.HasSuffix(r.URL.Path, suffix) {
@@ -163,7 +165,8 @@ func (s *Issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	s.mu.Unlock()
 
-	base, reply := strings.TrimSuffix(s.URL, "/"), json.NewEncoder(w)
+	base := strings.TrimSuffix(s.URL, "/")
+	reply := json.NewEncoder(w)
 	switch path := r.URL.Path; {
 	case override != nil:
 		override(w, r)

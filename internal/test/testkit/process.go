@@ -43,7 +43,9 @@ func Start(t testing.TB, address string, command ...string) Process {
 	t.Helper()
 	_, port, _ := net.SplitHostPort(address)
 	cmd := exec.Command(command[0], command[1:]...) //nolint:gosec // tests name it
-	cmd.Env, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), "PORT="+port), t.Output(), time.Second
+	cmd.Env = append(os.Environ(), "PORT="+port)
+	cmd.Stderr = t.Output()
+	cmd.WaitDelay = time.Second
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -148,7 +148,8 @@ func (r *Reply) Next() *Message {
 		if !more {
 			return nil
 		}
-		if line = strings.TrimPrefix(line, "data: "); strings.HasPrefix(line, "{") {
+		line = strings.TrimPrefix(line, "data: ")
+		if strings.HasPrefix(line, "{") {
 			var m Message
 			if err := json.Unmarshal([]byte(line), &m); err != nil {
 				r.t.Fatalf("the reply holds %q: %v", line, err)

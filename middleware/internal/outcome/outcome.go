@@ -45,7 +45,8 @@ func Of(ctx context.Context, result mcp.Result, err error) (name string, code in
 	case isRPC:
 		name, code = Error, rpc.Code
 	default:
-		name, code = Error, jsonrpc.CodeInternalError
+		name = Error
+		code = jsonrpc.CodeInternalError
 	}
 	if asked := status.Of(err); asked != nil {
 		name, code = Error, int64(asked.Status)

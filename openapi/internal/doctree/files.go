@@ -41,13 +41,15 @@ type file struct {
 func Read(location string, data []byte, open func(location string) ([]byte, error)) (*Files, error) {
 	f := &Files{open: open, files: map[string]file{}, anchors: map[*Node]map[string]*Node{}}
 	root, err := f.parse(location, "", data)
-	f.Root, f.files[location] = root, file{root: root}
+	f.Root = root
+	f.files[location] = file{root: root}
 	return f, err
 }
 
 // parse reads a file that notes will call label.
 func (f *Files) parse(location, label string, data []byte) (*Node, error) {
-	if f.size += len(data); f.size > MaxBytes {
+	f.size += len(data)
+	if f.size > MaxBytes {
 		return nil, ErrTooLarge
 	}
 	if ext := path.Ext(location); label != "" && (ext == ".md" || ext == ".txt") {
@@ -58,7 +60,8 @@ func (f *Files) parse(location, label string, data []byte) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if root.Key = location; root.Kind >= Array {
+	root.Key = location
+	if root.Kind >= Array {
 		root.Text = label
 	}
 	for _, n := range repeated {
@@ -75,7 +78,8 @@ func (f *Files) Follow(n *Node) (*Node, error) {
 			return n, nil
 		}
 		var err error
-		if n, err = f.Resolve(ref); err != nil {
+		n, err = f.Resolve(ref)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -164,7 +168,8 @@ func (f *Files) named(root *Node, name string) *Node {
 				case kid.Kind != String:
 					walk(kid)
 				case kid.Key == "$id":
-					names[path.Base(kid.Text)], names[strings.TrimSuffix(kid.Text, "#")] = n, n
+					names[path.Base(kid.Text)] = n
+					names[strings.TrimSuffix(kid.Text, "#")] = n
 				case kid.Key == "$anchor" || kid.Key == "$dynamicAnchor":
 					names["#"+kid.Text] = n
 				}
@@ -187,7 +192,8 @@ func (f *Files) file(from, address string) (*Node, error) {
 			return nil, fmt.Errorf("the document is past its limit of %d files or %d MiB", maxFiles, MaxBytes>>20)
 		}
 		var data []byte
-		if data, known.err = f.open(location); known.err == nil {
+		data, known.err = f.open(location)
+		if known.err == nil {
 			known.root, known.err = f.parse(location, address, data)
 		}
 		f.files[location] = known

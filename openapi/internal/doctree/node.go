@@ -188,7 +188,8 @@ func (n *Node) put(kid *Node) {
 		n.kids[i] = kid
 		return
 	}
-	if n.kids = append(n.kids, kid); len(n.kids) == indexFrom {
+	n.kids = append(n.kids, kid)
+	if len(n.kids) == indexFrom {
 		n.index = make(map[string]int, max(cap(n.kids), 2*indexFrom))
 		for i, k := range n.kids {
 			n.index[k.Key] = i

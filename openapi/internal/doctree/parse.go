@@ -54,7 +54,8 @@ func parse(data []byte) (root *Node, repeated []*Node, err error) {
 	if s := rawjson.Scan(text); s.Peek() == '{' {
 		p, root := &parser{}, &Node{}
 		p.json(&s, root)
-		if asJSON = s.End(); asJSON == nil {
+		asJSON = s.End()
+		if asJSON == nil {
 			return root, p.repeated, nil
 		} else if errors.Is(asJSON, rawjson.ErrTooDeep) {
 			return nil, nil, asJSON
@@ -88,7 +89,8 @@ func (p *parser) json(s *rawjson.Scanner, n *Node) {
 			n.kids = append(n.kids, kid)
 		}
 	case '"':
-		n.Kind, n.Text = String, string(rawjson.Unquote(s.Value()))
+		n.Kind = String
+		n.Text = string(rawjson.Unquote(s.Value()))
 	case 't', 'f':
 		n.Kind, n.Text = Bool, string(s.Value())
 	case 'n':
@@ -153,7 +155,8 @@ func withLines(err error, text []byte) error {
 	left, _ := strconv.Atoi(match[1])
 	var quoted []string
 	for line := range bytes.Lines(text) {
-		if left--; left == 0 || left == 1 {
+		left--
+		if left == 0 || left == 1 {
 			quoted = append(quoted, fmt.Sprintf("%.60q", bytes.TrimRight(line, "\r\n")))
 		}
 	}
@@ -168,12 +171,14 @@ func (p *parser) yaml(y *yaml.Node, n *Node, depth int) (err error) {
 		return p.alias(y, n, depth)
 	}
 	weight, deepest := p.weight, p.deepest
-	p.weight, p.deepest = p.weight+8+len(n.Key)+len(y.Value), depth
+	p.weight = p.weight + 8 + len(n.Key) + len(y.Value)
+	p.deepest = depth
 	switch y.Kind {
 	case yaml.MappingNode:
 		err = p.mapping(y, n, depth)
 	case yaml.SequenceNode:
-		n.Kind, n.kids = Array, make([]*Node, len(y.Content))
+		n.Kind = Array
+		n.kids = make([]*Node, len(y.Content))
 		for i := 0; i < len(y.Content) && err == nil; i++ {
 			n.kids[i] = &Node{Key: strconv.Itoa(i), parent: n}
 			err = p.yaml(y.Content[i], n.kids[i], depth+1)
@@ -210,19 +215,25 @@ func (p *parser) alias(y *yaml.Node, n *Node, depth int) error {
 	if a == nil {
 		return fmt.Errorf("line %d: the YAML alias *%s lies inside its own anchor; use $ref for recursion", y.Line, y.Value)
 	}
-	p.weight, p.aliased, p.deepest = p.weight+a.weight, p.aliased+a.weight, max(p.deepest, depth+a.height)
+	p.weight = p.weight + a.weight
+	p.aliased = p.aliased + a.weight
+	p.deepest = max(p.deepest, depth+a.height)
 	if p.aliased > maxAliasWeight {
 		return fmt.Errorf("line %d: its YAML aliases expand to more than %d MiB; use $ref for what repeats", y.Line, maxAliasWeight>>20)
 	}
 	if p.deepest > rawjson.MaxDepth {
 		return errTooDeep
 	}
-	n.Kind, n.Text, n.kids, n.index = a.node.Kind, a.node.Text, a.node.kids, a.node.index
+	n.Kind = a.node.Kind
+	n.Text = a.node.Text
+	n.kids = a.node.kids
+	n.index = a.node.index
 	return nil
 }
 
 func (p *parser) mapping(y *yaml.Node, n *Node, depth int) error {
-	n.Kind, n.kids = Object, make([]*Node, 0, len(y.Content)/2)
+	n.Kind = Object
+	n.kids = make([]*Node, 0, len(y.Content)/2)
 	var merged []*Node
 	for i := 0; i+1 < len(y.Content); i += 2 {
 		key := y.Content[i]

@@ -69,7 +69,8 @@ func readFile(value []byte, declared []string) (f file, err error) {
 	text := rawjson.Unquote(value)
 	if rest, ok := bytes.CutPrefix(text, []byte("data:")); ok {
 		if mediaType, data, ok := bytes.Cut(rest, []byte(";base64,")); ok {
-			f.contentType, text = cmp.Or(f.contentType, string(mediaType)), data
+			f.contentType = cmp.Or(f.contentType, string(mediaType))
+			text = data
 		}
 	}
 	encoding := base64.RawStdEncoding
@@ -77,7 +78,8 @@ func readFile(value []byte, declared []string) (f file, err error) {
 		encoding = base64.RawURLEncoding
 	}
 	// Strict refuses most words that were never encoded, such as "hello!" or "abc".
-	if f.data, err = encoding.Strict().AppendDecode(nil, bytes.TrimRight(text, "=\r\n")); err != nil || text == nil {
+	f.data, err = encoding.Strict().AppendDecode(nil, bytes.TrimRight(text, "=\r\n"))
+	if err != nil || text == nil {
 		return f, errors.New("must be the file's bytes in base64")
 	}
 	if strings.ContainsFunc(f.name+f.contentType, unicode.IsControl) {
@@ -184,7 +186,8 @@ func (w *partWriter) fileOrText(name string, declared []string, value []byte, ta
 var quoteEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 func (w *partWriter) part(name, filename, contentType string, data []byte) error {
-	if w.parts++; w.parts > maxParts {
+	w.parts++
+	if w.parts > maxParts {
 		return fmt.Errorf("makes a form of more than %d parts", maxParts)
 	}
 	if len(name) > 1024 || strings.ContainsFunc(name, unicode.IsControl) {

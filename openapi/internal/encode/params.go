@@ -45,7 +45,8 @@ func (q pairs) add(name string, e oas.Encoding, value []byte) (_ pairs, err erro
 		q.text = escape(q.text, inMedia(e.ContentType, value), set)
 	case e.Style == oas.Deep || e.Explode:
 		var text []byte
-		if text, err = explodePairs(name, e, value, set, q.reserved); len(text) > 0 {
+		text, err = explodePairs(name, e, value, set, q.reserved)
+		if len(text) > 0 {
 			q = q.separate()
 			q.text = append(q.text, text...)
 		}
@@ -91,7 +92,8 @@ func explode(name string, e oas.Encoding, value []byte, emit func(key string, te
 	budget := maxExpansion*len(value) + 64<<10
 	var deep func(key string, value []byte) error
 	deep = func(key string, value []byte) error {
-		if budget -= len(key) + len(value); budget < 0 {
+		budget -= len(key) + len(value)
+		if budget < 0 {
 			return errors.New("nests too deeply to be written as a form")
 		}
 		if !composite(value) {
@@ -122,7 +124,8 @@ func explode(name string, e oas.Encoding, value []byte, emit func(key string, te
 			err = deep(string(it.key), it.value)
 		case it.value[0] == '[' && e.Inner != 0:
 			var text []byte
-			if text, err = (list{between: string(e.Inner)}).join(it.value); err == nil {
+			text, err = (list{between: string(e.Inner)}).join(it.value)
+			if err == nil {
 				err = emit(name, text)
 			}
 		case budget < len(name):
@@ -145,7 +148,8 @@ func (q pairs) addFields(b *oas.Body, value []byte) (_ pairs, err error) {
 		if isReserved(q.reserved, oas.InQuery, name, "") {
 			return q, errReserved(name)
 		}
-		if q, err = q.add(name, fieldEncoding(b, name, it.value), it.value); err != nil {
+		q, err = q.add(name, fieldEncoding(b, name, it.value), it.value)
+		if err != nil {
 			return q, &fieldError{name, err}
 		}
 	}
@@ -186,7 +190,8 @@ func addHeader(fields []send.Field, a *Argument, value []byte) (_ []send.Field, 
 		if e.Explode {
 			l.assign = "="
 		}
-		if text, err = l.join(value); err != nil {
+		text, err = l.join(value)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -218,7 +223,8 @@ func addCookies(fields []send.Field, a *Argument, value []byte, reserved []oas.P
 		err = explode(p.Name, p.Encoding, value, add)
 	default:
 		var joined []byte
-		if joined, err = (list{between: ",", set: &keepInCookie}).join(value); err == nil {
+		joined, err = (list{between: ",", set: &keepInCookie}).join(value)
+		if err == nil {
 			set.bytes[','] = true
 			err = add(p.Name, joined)
 		}

@@ -39,7 +39,8 @@ func (p *Plan) compilePath() {
 			}
 			p.delimited = p.delimited || a.EscapeSlashes || a.Param.Style == oas.Matrix || a.Schema.Types()&(schema.Array|schema.Object) != 0
 		}
-		p.path, p.delimited = append(p.path, part), p.delimited || strings.Contains(text, "%")
+		p.path = append(p.path, part)
+		p.delimited = p.delimited || strings.Contains(text, "%")
 	}
 	p.path[0].text = p.server.Path + p.path[0].text
 }
@@ -51,9 +52,11 @@ func (p *Plan) encodePath(values Values) (_ string, err error) {
 	var buf [128]byte
 	text := buf[:0]
 	for _, part := range p.path {
-		if text = append(text, part.text...); part.argument >= 0 {
+		text = append(text, part.text...)
+		if part.argument >= 0 {
 			a := &p.arguments[part.argument]
-			if text, err = a.appendToPath(text, values[part.argument]); err != nil {
+			text, err = a.appendToPath(text, values[part.argument])
+			if err != nil {
 				return "", Invalid{describe(a.Name, err)}
 			}
 		}
@@ -91,7 +94,8 @@ func (a *Argument) appendToPath(dst, value []byte) (_ []byte, err error) {
 	if composite(value) && e.ContentType == "" {
 		l := list{between: delimiter(*e), set: &keepInListItem, inner: e.Inner}
 		if e.Explode {
-			if l.assign = "="; e.Style == oas.Matrix && value[0] == '{' {
+			l.assign = "="
+			if e.Style == oas.Matrix && value[0] == '{' {
 				prefix = ";"
 			}
 			if prefix != "" {
@@ -102,7 +106,8 @@ func (a *Argument) appendToPath(dst, value []byte) (_ []byte, err error) {
 		joined, err = l.join(value)
 		dst = append(append(dst, prefix...), joined...)
 	} else {
-		text, set := inMedia(e.ContentType, value), &keepInSegment
+		text := inMedia(e.ContentType, value)
+		set := &keepInSegment
 		if a.span != nil && !a.EscapeSlashes {
 			set = &keepInSegments
 		}
@@ -145,7 +150,8 @@ func (a *Argument) checkSegments(value string) error {
 // hasDotSegment also knows the servers that take '\' for '/' or cut a segment at ';'.
 func hasDotSegment(path string) bool {
 	for segment := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' || r == '\\' }) {
-		if segment, _, _ = strings.Cut(segment, ";"); segment == "." || segment == ".." {
+		segment, _, _ = strings.Cut(segment, ";")
+		if segment == "." || segment == ".." {
 			return true
 		}
 	}

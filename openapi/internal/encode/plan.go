@@ -113,7 +113,8 @@ func (p *Plan) Bind(values Values, arguments []byte, outer http.Header) (Values,
 	case '{':
 		for key := range c.Members() {
 			if problem := p.bind(&c, values, key); problem != "" {
-				if problems = append(problems, problem); len(problems) == maxProblems {
+				problems = append(problems, problem)
+				if len(problems) == maxProblems {
 					return nil, problems
 				}
 			}
@@ -157,7 +158,8 @@ func (p *Plan) bind(c *schema.Checker, values Values, key []byte) (problem strin
 		c.Value()
 		return fmt.Sprintf("%.80q is not an argument of this tool (%s)", key, p.offered())
 	}
-	a, repeated := &p.arguments[i], values[i] != nil
+	a := &p.arguments[i]
+	repeated := values[i] != nil
 	values[i] = []byte{}
 	switch null := c.Peek() == 'n'; {
 	case repeated:
@@ -210,7 +212,8 @@ func (p *Plan) Pin(ctx context.Context, values Values) error {
 			return fmt.Errorf("argument %q: %w", a.Name, err)
 		}
 		var fault *schema.Fault
-		if values[i], fault = a.Schema.Check(rawjson.AppendString(nil, text), p.mode(a)); fault != nil {
+		values[i], fault = a.Schema.Check(rawjson.AppendString(nil, text), p.mode(a))
+		if fault != nil {
 			return fmt.Errorf("the pinned value of %s", fault.Describe(a.Name))
 		}
 	}
@@ -220,7 +223,8 @@ func (p *Plan) Pin(ctx context.Context, values Values) error {
 // Encode writes the request for values into r.
 func (p *Plan) Encode(r *send.Request, values Values) (err error) {
 	*r = send.Request{Method: p.op.Method, Origin: p.server.Origin, Accept: p.op.Accept, Delimited: p.delimited}
-	if r.Path, err = p.encodePath(values); err != nil {
+	r.Path, err = p.encodePath(values)
+	if err != nil {
 		return err
 	}
 	var buf [256]byte

@@ -116,20 +116,24 @@ func (l list) join(value []byte) (dst []byte, err error) {
 			dst = append(dst, l.between...)
 		}
 		if value[0] == '{' {
-			if dst, err = l.appendText(dst, it.key); err != nil {
+			dst, err = l.appendText(dst, it.key)
+			if err != nil {
 				return nil, err
 			}
-			if dst = append(dst, l.assign...); l.assign == "" {
+			dst = append(dst, l.assign...)
+			if l.assign == "" {
 				dst = append(dst, l.between...)
 			}
 		}
 		text := plain(it.value)
 		if it.value[0] == '[' && l.inner != 0 {
-			if text, err = (list{between: string(l.inner)}).join(it.value); err != nil {
+			text, err = (list{between: string(l.inner)}).join(it.value)
+			if err != nil {
 				return nil, err
 			}
 		}
-		if dst, err = l.appendText(dst, text); err != nil {
+		dst, err = l.appendText(dst, text)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -168,7 +172,8 @@ func (e *fieldError) Error() string { return e.key + " " + e.err.Error() }
 
 func describe(name string, err error) string {
 	if field, ok := errors.AsType[*fieldError](err); ok {
-		name, err = fmt.Sprintf("%s.%.80s", name, field.key), field.err
+		name = fmt.Sprintf("%s.%.80s", name, field.key)
+		err = field.err
 	}
 	return invalid(name, "%v", err)[0]
 }

@@ -78,7 +78,8 @@ func (c *copier) pointer(v reflect.Value) reflect.Value {
 	case *openapi3.Paths:
 		paths := openapi3.NewPaths()
 		for key, item := range original.Map() {
-			if item = clone(c, item); item != nil && len(item.Operations()) > 0 {
+			item = clone(c, item)
+			if item != nil && len(item.Operations()) > 0 {
 				item.Ref = ""
 			}
 			paths.Set(key, item)
@@ -104,13 +105,15 @@ var notInName = regexp.MustCompile(`[^\w.-]`)
 // reference points a SchemaRef or its like at the store, if it is resolved or
 // leads back to itself.
 func (c *copier) reference(v reflect.Value) {
-	ref, value := v.FieldByName("Ref"), v.FieldByName("Value")
+	ref := v.FieldByName("Ref")
+	value := v.FieldByName("Value")
 	if ref.Kind() != reflect.String || value.Kind() != reflect.Pointer || value.IsNil() || (ref.String() == "" && !c.open[value.Interface()]) {
 		return
 	}
 	target := value.Interface()
 	if c.refs[target] == "" {
-		id, name := strconv.Itoa(len(c.refs)), notInName.ReplaceAllString(path.Base(ref.String()), "_")
+		id := strconv.Itoa(len(c.refs))
+		name := notInName.ReplaceAllString(path.Base(ref.String()), "_")
 		c.refs[target] = "#/" + store + "/" + id + "/" + name
 		c.stored[id] = map[string]any{name: c.pointer(value).Interface()}
 	}

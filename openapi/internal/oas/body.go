@@ -54,7 +54,8 @@ type offer struct {
 
 // kind says how the offer is sent, and ranks it: the lowest is the easiest to get right.
 func (o offer) kind() (kind BodyKind, rank int) {
-	essence, structured := Essence(o.contentType), o.schema.Types()&(schema.Object|schema.Array) != 0
+	essence := Essence(o.contentType)
+	structured := o.schema.Types()&(schema.Object|schema.Array) != 0
 	switch {
 	case strings.HasPrefix(essence, "multipart/") && !o.schema.Binary():
 		return Multipart, 6
@@ -103,7 +104,8 @@ func (op *Operation) setBody(b *Body, description string, required bool) {
 	if b.Schema.Empty() && !required && b.Kind != JSON {
 		return
 	}
-	if b.Required = required; b.Schema != nil && b.Schema.Description != description {
+	b.Required = required
+	if b.Schema != nil && b.Schema.Description != description {
 		description = strings.TrimSpace(description + "\n" + b.Schema.Description)
 	}
 	b.Description, op.Body = description, b
@@ -126,7 +128,8 @@ func (r *reader) choose(op *Operation, offers []offer, fallback *schema.Schema) 
 	if len(offers) > 0 {
 		fallback = offers[0].schema
 	}
-	if offers = slices.DeleteFunc(offers, func(o offer) bool { return !ValidMediaType(o.contentType) }); len(offers) == 0 {
+	offers = slices.DeleteFunc(offers, func(o offer) bool { return !ValidMediaType(o.contentType) })
+	if len(offers) == 0 {
 		offers = []offer{{contentType: mediaJSON, schema: fallback}}
 	}
 	best := slices.MinFunc(offers, func(a, b offer) int {
@@ -139,13 +142,16 @@ func (r *reader) choose(op *Operation, offers []offer, fallback *schema.Schema) 
 	for _, n := range best.encoding.Members() {
 		e := r.encoding(op, object{n, n}, InQuery)
 		for contentType := range strings.SplitSeq(n.Get("contentType").Str(), ",") {
-			if contentType = strings.TrimSpace(contentType); !e.Styled && ValidMediaType(contentType) {
-				e.ContentType, e.FileTypes = cmp.Or(e.ContentType, contentType), append(e.FileTypes, contentType)
+			contentType = strings.TrimSpace(contentType)
+			if !e.Styled && ValidMediaType(contentType) {
+				e.ContentType = cmp.Or(e.ContentType, contentType)
+				e.FileTypes = append(e.FileTypes, contentType)
 			}
 		}
 		b.Fields[n.Key] = e
 	}
-	vague, description := strings.Contains(b.ContentType, "*"), ""
+	vague := strings.Contains(b.ContentType, "*")
+	description := ""
 	if b.Schema != nil {
 		description = b.Schema.Description
 	}
@@ -157,7 +163,8 @@ func (r *reader) choose(op *Operation, offers []offer, fallback *schema.Schema) 
 			b.Mode = schema.NullOptional
 		}
 	case URLEncoded, Multipart:
-		if b.Mode = schema.NullOptional; b.Schema.Types()&schema.Object == 0 {
+		b.Mode = schema.NullOptional
+		if b.Schema.Types()&schema.Object == 0 {
 			b.Schema = schema.Of(schema.Object, description)
 		}
 		if b.Kind == Multipart {
@@ -192,7 +199,8 @@ func (r *reader) choose(op *Operation, offers []offer, fallback *schema.Schema) 
 		if b.Schema.Types()&(schema.Object|schema.Array) != 0 {
 			op.Notes = append(op.Notes, doctree.Note{Where: op.Where, Reason: "the body is " + b.ContentType + ", so it is given in base64 and not checked"})
 		}
-		if b.Schema = schema.Base64(description); vague || len(offers) > 1 {
+		b.Schema = schema.Base64(description)
+		if vague || len(offers) > 1 {
 			b.Schema = schema.File(description)
 		}
 	}
@@ -219,10 +227,13 @@ func (r *reader) swaggerBody(op *Operation, body object, form []object, consumes
 		return
 	}
 	var fields []schema.Field
-	encodings, required := map[string]Encoding{}, false
+	encodings := map[string]Encoding{}
+	required := false
 	for _, p := range form {
 		field := schema.Field{Name: p.Get("name").Str(), Node: cmp.Or(p.Get("schema"), p.target), Required: p.Get("required").True()}
-		fields, required, encodings[field.Name] = append(fields, field), required || field.Required, r.encoding(op, p, InQuery)
+		fields = append(fields, field)
+		required = required || field.Required
+		encodings[field.Name] = r.encoding(op, p, InQuery)
 	}
 	chosen := offer{contentType: mediaForm, schema: r.schemas.Object(fields)}
 	takes := func(essence string) bool {

@@ -33,7 +33,8 @@ func (r *reader) parameters(op *Operation, item, o object) {
 			if i, ok := at[id]; ok {
 				declared[i] = p
 			} else {
-				at[id], declared = len(declared), append(declared, p)
+				at[id] = len(declared)
+				declared = append(declared, p)
 			}
 		}
 	}
@@ -48,7 +49,8 @@ func (r *reader) parameters(op *Operation, item, o object) {
 	var body object
 	var form []object
 	for _, p := range declared {
-		name, in := p.Get("name").Str(), strings.ToLower(p.Get("in").Str())
+		name := p.Get("name").Str()
+		in := strings.ToLower(p.Get("in").Str())
 		if in == "" && slices.Contains(placeholders, name) {
 			in = InPath
 		}
@@ -115,7 +117,8 @@ func spanInKey(path, name string) string {
 		}
 	}
 	_, glob, _ := strings.Cut(path, "{"+name+"=")
-	if glob, _, _ = strings.Cut(glob, "}"); glob == "**" || strings.Contains(glob, "/") {
+	glob, _, _ = strings.Cut(glob, "}")
+	if glob == "**" || strings.Contains(glob, "/") {
 		return wildcards.Replace(regexp.QuoteMeta(glob))
 	}
 	return ""
@@ -137,20 +140,24 @@ func PlaceholderNames(path string) []string {
 
 func (r *reader) parameter(op *Operation, o object, name, in string) *Param {
 	p := &Param{Name: name, In: in, Where: o.own.Where(), Required: in == InPath || o.Get("required").True()}
-	p.Encoding, p.Hidden = r.encoding(op, o, in), hides(o.Get("x-mcp"))
+	p.Encoding = r.encoding(op, o, in)
+	p.Hidden = hides(o.Get("x-mcp"))
 	switch content := o.Get("content").Members(); {
 	case len(content) > 0 && in == InQueryString:
 		p.Content = r.body(op, content)
-		p.Schema, p.ContentType = p.Content.Schema, p.Content.ContentType
+		p.Schema = p.Content.Schema
+		p.ContentType = p.Content.ContentType
 	case len(content) > 0:
 		media, _ := r.Follow(content[0])
-		p.Schema, p.ContentType = r.schemas.Build(media.Get("schema")), content[0].Key
+		p.Schema = r.schemas.Build(media.Get("schema"))
+		p.ContentType = content[0].Key
 	case o.Get("schema") != nil:
 		p.Schema = r.schemas.Build(o.Get("schema"))
 	default: // Swagger 2.0 has the schema's keywords on the parameter itself
 		p.Schema = r.schemas.Build(o.target)
 	}
-	if p.Description = r.Prose(o.Get("description")); p.Description == "" && p.Schema != nil {
+	p.Description = r.Prose(o.Get("description"))
+	if p.Description == "" && p.Schema != nil {
 		p.Description = p.Schema.Description
 	}
 	if o.Get("deprecated").True() {
@@ -174,11 +181,14 @@ var (
 // encoding reads how a parameter or a form's field is written, in either dialect.
 func (r *reader) encoding(op *Operation, o object, in string) Encoding {
 	e := Encoding{Style: stylesIn[in][0], Explode: stylesIn[in][0] == Form, Delimiter: ','}
-	format, style := o.Get("collectionFormat"), o.Get("style")
+	format := o.Get("collectionFormat")
+	style := o.Get("style")
 	if format != nil || (style == nil && o.Get("schema") == nil && o.Get("type").Str() == "array") {
-		e.Explode, e.Styled = format.Str() == "multi" && e.Style == Form, true
+		e.Explode = format.Str() == "multi" && e.Style == Form
+		e.Styled = true
 		e.Inner = delimiters[o.Get("items").Get("collectionFormat").Str()]
-		if e.Delimiter = delimiters[format.Str()]; e.Delimiter == 0 {
+		e.Delimiter = delimiters[format.Str()]
+		if e.Delimiter == 0 {
 			op.note(format, "%.40q is no collectionFormat, so commas are used", format.Str())
 			e.Delimiter = ','
 		}

@@ -60,7 +60,8 @@ func Read(files *doctree.Files) (*Document, error) {
 	info, _ := files.Follow(root.Get("info"))
 	doc := &Document{Title: info.Get("title").Str(), Version: info.Get("version").Str(), Description: files.Prose(info.Get("description"))}
 	r := &reader{Files: files, doc: doc, schemas: schema.NewBuilder(files)}
-	if r.servers = readServers(root); r.servers == nil {
+	r.servers = readServers(root)
+	if r.servers == nil {
 		r.servers = swaggerServer(root)
 	}
 	r.untypedIsFile = version.Str() >= "3.1"
@@ -161,7 +162,8 @@ func (r *reader) operation(method, key string, item object, n *doctree.Node) {
 	} else {
 		op.Hidden = hides(r.Root.Get("x-mcp")) || slices.ContainsFunc(op.Tags, func(tag string) bool { return slices.Contains(r.hiddenTags, tag) })
 	}
-	if op.Path, op.Query, err = SplitKey(key); err == nil && (!Token.MatchString(method) || method == http.MethodConnect) {
+	op.Path, op.Query, err = SplitKey(key)
+	if err == nil && (!Token.MatchString(method) || method == http.MethodConnect) {
 		err = errors.New("that method cannot be sent")
 	}
 	if err == nil {
@@ -171,7 +173,8 @@ func (r *reader) operation(method, key string, item object, n *doctree.Node) {
 		r.skip(method, key, n, err)
 		return
 	}
-	if op.Servers = readServers(o); op.Servers == nil {
+	op.Servers = readServers(o)
+	if op.Servers == nil {
 		op.Servers = readServers(item)
 	}
 	if op.Servers == nil {
@@ -224,7 +227,8 @@ func (r *reader) responses(op *Operation, o object) {
 		content, _ := r.Follow(response.Get("content"))
 		output := response.Get("schema")
 		for _, media := range content.Members() {
-			if types = append(types, media.Key); output == nil && (IsJSON(media.Key) || media.Key == "*/*") {
+			types = append(types, media.Key)
+			if output == nil && (IsJSON(media.Key) || media.Key == "*/*") {
 				output = media.Get("schema")
 			}
 		}
@@ -232,7 +236,8 @@ func (r *reader) responses(op *Operation, o object) {
 			outputs = append(outputs, r.schemas.Build(output))
 		}
 	}
-	if outputs = slices.Compact(outputs); len(outputs) == 1 {
+	outputs = slices.Compact(outputs)
+	if len(outputs) == 1 {
 		op.Output = outputs[0]
 	}
 	if types == nil {

@@ -26,11 +26,13 @@ func readServers(o getter) (servers []Server) {
 }
 
 func swaggerServer(root *doctree.Node) []Server {
-	host, base := strings.TrimRight(root.Get("host").Str(), "/"), "/"+strings.TrimLeft(root.Get("basePath").Str(), "/")
+	host := strings.TrimRight(root.Get("host").Str(), "/")
+	base := "/" + strings.TrimLeft(root.Get("basePath").Str(), "/")
 	if host == "" || strings.Contains(host, "://") {
 		return []Server{parseServer(host + base)}
 	}
-	scheme, schemes := "https", root.Get("schemes").Strings()
+	scheme := "https"
+	schemes := root.Get("schemes").Strings()
 	local := strings.HasPrefix(host+":", "localhost:") || strings.HasPrefix(host+":", "127.0.0.1:")
 	if !slices.Contains(schemes, "https") && (local || slices.Contains(schemes, "http")) {
 		scheme = "http"
@@ -56,7 +58,8 @@ func parseServer(address string) (s Server) {
 			s.Origin = u.Scheme + "://" + u.Host
 		}
 	}
-	if rest = strings.Trim(strings.TrimPrefix(rest+"/", "./"), "/"); rest != "" {
+	rest = strings.Trim(strings.TrimPrefix(rest+"/", "./"), "/")
+	if rest != "" {
 		s.Path = "/" + rest
 	}
 	return s

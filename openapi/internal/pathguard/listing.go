@@ -90,7 +90,8 @@ func (l *listing) hasWiderRoute(op Operation) bool {
 
 // covers reports whether shape takes the first segments of wanted.
 func (l *listing) covers(shape, wanted string) bool {
-	has, wants := strings.Split(shape, "/"), strings.Split(wanted, "/")
+	has := strings.Split(shape, "/")
+	wants := strings.Split(wanted, "/")
 	return len(has) <= len(wants) && slices.EqualFunc(has, wants[:len(has)], func(has, wants string) bool {
 		return has == wants || strings.Contains(has, "{") || (l.cutsExtension && strings.HasPrefix(wants, has+"."))
 	})

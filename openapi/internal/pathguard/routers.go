@@ -69,7 +69,8 @@ func (l *listing) addGinOrEcho(router reflect.Value) bool {
 			return false
 		}
 		for _, route := range routes.Seq2() {
-			method, path := textField(route, "Method"), textField(route, "Path")
+			method := textField(route, "Method")
+			path := textField(route, "Path")
 			switch method {
 			case "":
 				return false

@@ -63,6 +63,8 @@ func ask(mux serveMux, method, host, escapedPath string) (_ http.Handler, patter
 	defer probes.Put(p)
 	p.url.RawPath = escapedPath
 	p.url.Path, _ = url.PathUnescape(escapedPath)
-	p.request.Method, p.request.Host, p.request.URL = method, host, &p.url
+	p.request.Method = method
+	p.request.Host = host
+	p.request.URL = &p.url
 	return mux.Handler(&p.request)
 }

@@ -45,10 +45,12 @@ const (
 // Add enters a template. spans gives the patterns of the variables that may
 // hold slashes. A hidden template is matched more loosely.
 func (t *Table) Add(template string, spans map[string]string, hidden bool) *Route {
-	r, n := &Route{template: template, hidden: hidden}, &t.root
+	r := &Route{template: template, hidden: hidden}
+	n := &t.root
 	for _, segment := range split(template) {
 		e, weight := n.child(segment, spans)
-		n, r.weights = &e.node, append(r.weights, weight)
+		n = &e.node
+		r.weights = append(r.weights, weight)
 	}
 	if i := slices.IndexFunc(n.routes, func(o *Route) bool { return o.template == template && o.hidden == hidden }); i >= 0 {
 		return n.routes[i]
@@ -68,7 +70,8 @@ func split(template string) (segments []string) {
 		case c == '}':
 			depth--
 		case c == '/' && depth == 0:
-			segments, start = append(segments, template[start:i]), i+1
+			segments = append(segments, template[start:i])
+			start = i + 1
 		}
 	}
 	return append(segments, template[start:])
@@ -84,13 +87,16 @@ func (n *node) child(segment string, spans map[string]string) (*edge, int) {
 		n.literals[strings.ToLower(segment)] = edges
 		return e, literalWeight
 	}
-	e, weight := &edge{text: regexp.QuoteMeta(literals[0])}, plainWeight
+	e := &edge{text: regexp.QuoteMeta(literals[0])}
+	weight := plainWeight
 	for i, name := range oas.PlaceholderNames(segment) {
 		pattern := "[^/]+"
 		if span := spans[name]; span != "" {
 			// A pattern is as specific as it has text and segments of its own.
 			prefix, _ := regexp.MustCompile(span).LiteralPrefix()
-			pattern, e.spans, weight = span, true, min(weight-1, len(prefix)+strings.Count(span, "/"))
+			pattern = span
+			e.spans = true
+			weight = min(weight-1, len(prefix)+strings.Count(span, "/"))
 		}
 		e.text += "(?:" + pattern + ")" + regexp.QuoteMeta(literals[i+1])
 	}

@@ -29,7 +29,9 @@ type outcome struct {
 
 // combined checks the value against s itself and then against its alternatives.
 func (c *Checker) combined(s *Schema, first byte) *Fault {
-	before, start, edits := c.Scanner, c.Offset(), len(c.edits)
+	before := c.Scanner
+	start := c.Offset()
+	edits := len(c.edits)
 	if s.constrains(first) || s.choices == nil {
 		if f := c.own(s, first); f != nil {
 			return f
@@ -48,7 +50,8 @@ func (c *Checker) combined(s *Schema, first byte) *Fault {
 		return nil
 	}
 	after := c.Scanner
-	if c.Scanner = before; s.not != nil && c.fits(s.not) {
+	c.Scanner = before
+	if s.not != nil && c.fits(s.not) {
 		if s.not.enum != nil || s.not.required > 0 {
 			return fault("must not match %s", List(s.not))
 		}
@@ -56,7 +59,8 @@ func (c *Checker) combined(s *Schema, first byte) *Fault {
 	}
 	for _, cond := range s.conditions {
 		branch := cond.otherwise
-		if c.Scanner = before; c.fits(cond.when) {
+		c.Scanner = before
+		if c.fits(cond.when) {
 			branch = cond.then
 		}
 		if f := c.try(branch); f != nil {
@@ -97,10 +101,14 @@ func (c *Checker) choose(choice []*Schema) (best *Fault) {
 
 // fits reports whether the next value fits s as it is, and does not consume it.
 func (c *Checker) fits(s *Schema) bool {
-	before, mode, edits := c.Scanner, c.mode, len(c.edits)
+	before := c.Scanner
+	mode := c.mode
+	edits := len(c.edits)
 	c.mode = quiet
 	f := c.try(s)
-	c.Scanner, c.mode, c.edits = before, mode, c.edits[:edits]
+	c.Scanner = before
+	c.mode = mode
+	c.edits = c.edits[:edits]
 	return f == nil
 }
 
@@ -112,16 +120,21 @@ func (c *Checker) try(s *Schema) *Fault {
 	key := attempt{s, c.Offset(), c.mode}
 	if c.memo != nil {
 		if known, ok := c.memo[key]; ok {
-			c.Scanner, c.edits = known.after, append(c.edits, known.edits...)
+			c.Scanner = known.after
+			c.edits = append(c.edits, known.edits...)
 			return known.fault
 		}
 	}
-	edits, keys, tries := len(c.edits), len(c.keys), c.tries
+	edits := len(c.edits)
+	keys := len(c.keys)
+	tries := c.tries
 	c.nesting++
 	f := c.value(s)
 	c.nesting--
-	if c.tries++; f != nil {
-		c.edits, c.keys = c.edits[:edits], c.keys[:keys]
+	c.tries++
+	if f != nil {
+		c.edits = c.edits[:edits]
+		c.keys = c.keys[:keys]
 	}
 	if c.tries-tries > rememberAfter {
 		if c.memo == nil {

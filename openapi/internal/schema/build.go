@@ -79,7 +79,9 @@ func (b *Builder) Object(fields []Field) *Schema {
 	s := &Schema{types: Object}
 	for _, field := range fields {
 		p := s.property(field.Name)
-		p.schema, p.declared, p.required = b.Build(field.Node), true, field.Required
+		p.schema = b.Build(field.Node)
+		p.declared = true
+		p.required = field.Required
 	}
 	s.settle()
 	return s
@@ -248,7 +250,8 @@ func (s *Schema) settle() {
 	for i := range s.properties {
 		switch p := &s.properties[i]; {
 		case p.required && p.readOnly():
-			p.required, s.demanded = false, append(slices.Clip(s.demanded), p.name)
+			p.required = false
+			s.demanded = append(slices.Clip(s.demanded), p.name)
 		case p.required:
 			s.required++
 		}
@@ -259,7 +262,8 @@ func (s *Schema) settle() {
 // such a schema may be negated: a loosened one would then refuse too much.
 func (b *Builder) exact(n *doctree.Node, depth int) bool {
 	n, err := b.files.Follow(n)
-	if b.work++; err != nil || depth > 4 || b.work > baseWork+workPerPart*len(b.ids) {
+	b.work++
+	if err != nil || depth > 4 || b.work > baseWork+workPerPart*len(b.ids) {
 		return false
 	}
 	for _, m := range n.Members() {

@@ -55,9 +55,12 @@ type edit struct {
 func (c *Checker) Check(s *Schema, mode Mode) ([]byte, *Fault) {
 	start := c.Offset()
 	before := c.Scanner
-	c.mode, c.edits, c.keys = mode, c.edits[:0], c.keys[:0]
+	c.mode = mode
+	c.edits = c.edits[:0]
+	c.keys = c.keys[:0]
 	if f := c.value(s); f != nil {
-		if c.Scanner = before; c.Value() == nil {
+		c.Scanner = before
+		if c.Value() == nil {
 			return nil, nil
 		}
 		return nil, f
@@ -68,10 +71,12 @@ func (c *Checker) Check(s *Schema, mode Mode) ([]byte, *Fault) {
 	}
 	// Two alternatives may both have mended one value; the first counts.
 	slices.SortStableFunc(c.edits, func(a, b edit) int { return a.start - b.start })
-	mended, at := make([]byte, 0, len(text)), start
+	mended := make([]byte, 0, len(text))
+	at := start
 	for _, e := range c.edits {
 		if e.start >= at {
-			mended, at = append(append(mended, text[at-start:e.start-start]...), e.with...), e.end
+			mended = append(append(mended, text[at-start:e.start-start]...), e.with...)
+			at = e.end
 		}
 	}
 	return append(mended, text[at-start:]...), nil

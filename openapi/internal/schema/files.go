@@ -42,7 +42,9 @@ func (s *Schema) asFiles(isFile func(untyped bool) bool) *Schema {
 	change = func(s *Schema) {
 		if s.binary || (s.types&^(String|Null) == 0 && s.choices == nil && s.enum == nil && !s.encoded && !s.loose && isFile(s.types == 0)) {
 			file := File(s.Description)
-			file.readOnly, file.nullable, file.mediaType = s.readOnly, s.nullable, s.mediaType
+			file.readOnly = s.readOnly
+			file.nullable = s.nullable
+			file.mediaType = s.mediaType
 			*s = *file
 		} else {
 			s.items = s.items.rewrite(done, change)
@@ -54,7 +56,8 @@ func (s *Schema) asFiles(isFile func(untyped bool) bool) *Schema {
 // MediaType returns the contentMediaType of s or of its items, or "".
 func (s *Schema) MediaType() (mediaType string) {
 	s.alternatives(func(alt *Schema) {
-		if mediaType = cmp.Or(mediaType, alt.mediaType); alt.items != nil {
+		mediaType = cmp.Or(mediaType, alt.mediaType)
+		if alt.items != nil {
 			mediaType = cmp.Or(mediaType, alt.items.mediaType)
 		}
 	})
@@ -83,7 +86,8 @@ func (s *Schema) rewrite(done map[*Schema]*Schema, change func(*Schema)) *Schema
 // whether it may be plain text as well.
 func (s *Schema) TakesFile() (file, text bool) {
 	note := func(alt *Schema) {
-		file, text = file || alt.binary, text || (!alt.binary && alt.types&String != 0)
+		file = file || alt.binary
+		text = text || (!alt.binary && alt.types&String != 0)
 	}
 	s.alternatives(func(alt *Schema) {
 		note(alt)

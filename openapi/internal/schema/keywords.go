@@ -184,7 +184,8 @@ func (d *draft) fillTypes() {
 	if d.types&Null != 0 && d.types != Null {
 		d.nullable = true
 	}
-	if d.binary = d.binary && (d.types == 0 || d.types&String != 0); d.binary {
+	d.binary = d.binary && (d.types == 0 || d.types&String != 0)
+	if d.binary {
 		d.types |= String
 	}
 }
@@ -238,7 +239,8 @@ func (d *draft) fillEnum() {
 			value := d.literal(n)
 			key := string(canonical(nil, value))
 			if fits := d.types == 0 || d.types&typeOf(value) != 0 || n.Kind == doctree.Null; fits && !set[key] {
-				set[key], values = true, append(values, value)
+				set[key] = true
+				values = append(values, value)
 			}
 		}
 		if len(values) == 0 {
@@ -254,7 +256,9 @@ func (d *draft) fillEnum() {
 			values = slices.Concat(d.enum, values)
 			maps.Copy(set, d.enumSet)
 		}
-		d.enum, d.enumSet, d.enumText = values, set, string(bytes.Join(values, []byte(",")))
+		d.enum = values
+		d.enumSet = set
+		d.enumText = string(bytes.Join(values, []byte(",")))
 	}
 	d.nullable = d.nullable || d.enumSet["null"]
 }

@@ -34,11 +34,14 @@ type Argument struct {
 // ListInput returns a tool's input schema in the JSON Schema 2020-12 that every
 // client takes, and whether part of it had to be left out.
 func ListInput(arguments []Argument) (listed []byte, cut bool) {
-	root, l := &Schema{types: Object, closed: true}, lister{}
+	root := &Schema{types: Object, closed: true}
+	l := lister{}
 	for _, a := range arguments {
 		l.roots = append(l.roots, a.Schema)
 		s := *cmp.Or(a.Schema, anything)
-		s.Description, s.readOnly, s.recursive = a.Description, false, false
+		s.Description = a.Description
+		s.readOnly = false
+		s.recursive = false
 		*root.property(a.Name) = property{a.Name, &s, true, a.Required}
 	}
 	return l.list(root)
@@ -51,7 +54,9 @@ func ListOutput(s *Schema) []byte {
 		return nil
 	}
 	root := *s
-	root.types, root.additional, root.recursive = Object, nil, false
+	root.types = Object
+	root.additional = nil
+	root.recursive = false
 	listed, _ := lister{mode: Output, roots: []*Schema{s}}.list(&root)
 	return listed
 }
@@ -66,8 +71,13 @@ func List(s *Schema) []byte {
 // with descriptions for the first two, and spends what is left on describing
 // more. It gives up descriptions before it gives up an argument's properties.
 func (l lister) list(root *Schema) (listed []byte, cut bool) {
-	l.levels, l.described, l.prose, l.limit, l.whole = maxLevels, maxLevels, math.MaxInt, MaxListed, true
-	if listed = l.root(root); listed != nil {
+	l.levels = maxLevels
+	l.described = maxLevels
+	l.prose = math.MaxInt
+	l.limit = MaxListed
+	l.whole = true
+	listed = l.root(root)
+	if listed != nil {
 		return bytes.Clone(listed), l.cut
 	}
 	// raise lists with each higher value of a setting, and leaves it at the last that fits.
@@ -82,10 +92,12 @@ func (l lister) list(root *Schema) (listed []byte, cut bool) {
 			listed = append(listed[:0], next...)
 		}
 	}
-	l.whole, l.described = false, describedLevels
+	l.whole = false
+	l.described = describedLevels
 	for _, l.prose = range []int{math.MaxInt, shortProse, 0} {
 		l.levels = 1
-		if raise(&l.levels, maxLevels); listed != nil {
+		raise(&l.levels, maxLevels)
+		if listed != nil {
 			raise(&l.described, l.levels)
 			return bytes.Clone(listed), true
 		}
@@ -118,7 +130,9 @@ type definition struct {
 
 // root returns the listing, valid until the next call, or nil if it is too long.
 func (l *lister) root(s *Schema) []byte {
-	l.out, l.defs, l.inlined = l.out[:0], l.defs[:0], map[*Schema]bool{}
+	l.out = l.out[:0]
+	l.defs = l.defs[:0]
+	l.inlined = map[*Schema]bool{}
 	l.inline(s, 0, 0)
 	for i := 0; i < len(l.defs); i++ { //nolint:intrange // listing one may add more
 		if i == 0 {
@@ -173,7 +187,8 @@ func (l *lister) schema(s *Schema, level, nested int) {
 		for name == "" || slices.ContainsFunc(l.defs, func(d definition) bool { return d.name == name }) {
 			name += "_" + strconv.Itoa(len(l.defs)+1)
 		}
-		i, l.defs = len(l.defs), append(l.defs, definition{name, s, level})
+		i = len(l.defs)
+		l.defs = append(l.defs, definition{name, s, level})
 	}
 	l.out = append(append(append(l.out, `{"$ref":"#/$defs/`...), l.defs[i].name...), `"}`...)
 }
@@ -214,7 +229,8 @@ func (l *lister) types(s *Schema, nullable bool) {
 }
 
 func (l *lister) describe(s *Schema, level int) {
-	prose, longest := cmp.Or(s.Description, s.title), l.prose
+	prose := cmp.Or(s.Description, s.title)
+	longest := l.prose
 	if level > describedLevels && !l.whole {
 		longest = min(longest, shortProse)
 	}
@@ -306,7 +322,8 @@ func (l *lister) object(s *Schema, level, nested int, open bool) {
 		for i := 0; i < len(s.properties) && len(l.out) <= l.limit; i++ {
 			if p := &s.properties[i]; p.offered(l.mode) {
 				l.key(p.name, "")
-				if l.schema(p.schema, level+1, nested+1); p.required {
+				l.schema(p.schema, level+1, nested+1)
+				if p.required {
 					required = rawjson.AppendString(append(required, ','), p.name)
 				}
 			}
@@ -335,13 +352,15 @@ func (l *lister) array(s *Schema, level, nested int, open bool) {
 		l.key("prefixItems", "")
 		l.all(s.prefix, level+1, nested)
 	}
-	switch l.key("items", ""); {
+	l.key("items", "")
+	switch {
 	case !open:
 		l.schema(s.items, level+1, nested+1)
 	case s.items != nil && s.prefix == nil && s.items.types&Array == 0 && nested < maxNested:
 		l.inline(s.items, level+1, maxNested) // its type alone
 	default:
-		l.out, l.cut = append(l.out, "{}"...), l.cut || s.items != nil || s.prefix != nil
+		l.out = append(l.out, "{}"...)
+		l.cut = l.cut || s.items != nil || s.prefix != nil
 	}
 }
 

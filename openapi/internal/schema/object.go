@@ -36,7 +36,8 @@ func (c *Checker) add(seen *seenKeys, i int, key []byte) {
 	case seen.others != nil:
 		seen.others[string(key)] = true
 	default:
-		if c.keys = append(c.keys, key); len(c.keys)-seen.base > listed {
+		c.keys = append(c.keys, key)
+		if len(c.keys)-seen.base > listed {
 			seen.others = make(map[string]bool, 4*listed)
 			for _, k := range c.keys[seen.base:] {
 				seen.others[string(k)] = true
@@ -77,13 +78,15 @@ func (c *Checker) object(s *Schema) *Fault {
 		}
 		c.add(&seen, i, key)
 		if i >= 0 {
-			if next = i + 1; s.properties[i].required {
+			next = i + 1
+			if s.properties[i].required {
 				required++
 			}
 		}
 		c.objects++
 		f := c.member(s, i, key)
-		if c.objects--; f != nil && c.mode&quiet != 0 {
+		c.objects--
+		if f != nil && c.mode&quiet != 0 {
 			return f
 		} else if f != nil {
 			return f.underKey(key, n)
@@ -123,7 +126,8 @@ func (c *Checker) member(s *Schema, i int, key []byte) *Fault {
 			return fault("is not a known property%s", s.known())
 		}
 		// Go's JSON decoder ignores case, so "Role" must not slip past the rules for "role".
-		if i = s.findFolded(key); i < 0 {
+		i = s.findFolded(key)
+		if i < 0 {
 			return c.optional(s.additional)
 		}
 	}

@@ -59,7 +59,9 @@ func (b *Builder) pattern(text string) *pattern {
 		p.problem = "Go cannot compile it (" + strings.TrimPrefix(err.Error(), "error parsing regexp: ") + ")"
 		return p
 	}
-	p.re, p.spaces, p.surrogates = re, strings.Contains(text, `\s`), surrogate.MatchString(text)
+	p.re = re
+	p.spaces = strings.Contains(text, `\s`)
+	p.surrogates = surrogate.MatchString(text)
 	p.portable = re.String() == text && !classRange.MatchString(text) && !unportable.MatchString(portablePart.ReplaceAllString(text, ""))
 	return p
 }

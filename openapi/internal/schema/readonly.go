@@ -19,7 +19,8 @@ func (s *Schema) shareReadOnly() {
 		for j := range s.properties {
 			p := &s.properties[j]
 			if !p.declared && !slices.ContainsFunc(choice, func(alt *Schema) bool { return alt.readOnlyProperty(p.name) == nil }) {
-				p.schema, p.declared = choice[0].readOnlyProperty(p.name), true
+				p.schema = choice[0].readOnlyProperty(p.name)
+				p.declared = true
 			}
 		}
 		s.choices[i] = make([]*Schema, len(choice)) // other schemas may hold the list, and those in it
@@ -38,7 +39,8 @@ func (s *Schema) under(outer *Schema) *Schema {
 				changed = new(*s)
 				changed.properties = slices.Clone(s.properties)
 			}
-			changed.properties[i].schema, changed.properties[i].declared = known, true
+			changed.properties[i].schema = known
+			changed.properties[i].declared = true
 		}
 	}
 	if changed != s {

@@ -194,7 +194,8 @@ func (s *Schema) alternatives(visit func(*Schema)) {
 	budget := 256 // alternatives may share alternatives, to any depth
 	var walk func(*Schema)
 	walk = func(s *Schema) {
-		if budget--; s == nil || budget < 0 {
+		budget--
+		if s == nil || budget < 0 {
 			return
 		}
 		visit(s)

@@ -32,7 +32,8 @@ func parseDecimal(text, buf []byte) (d decimal) {
 		case c == '.':
 			fraction = true
 		case c != '0' || len(buf) > 0:
-			if buf = append(buf, c); !fraction {
+			buf = append(buf, c)
+			if !fraction {
 				d.point++
 			}
 		case fraction:
@@ -42,7 +43,8 @@ func parseDecimal(text, buf []byte) (d decimal) {
 	for len(buf) > 0 && buf[len(buf)-1] == '0' {
 		buf = buf[:len(buf)-1]
 	}
-	if d.digits = buf; len(buf) == 0 {
+	d.digits = buf
+	if len(buf) == 0 {
 		return decimal{}
 	}
 	return d

@@ -57,7 +57,9 @@ type collector struct {
 
 // start begins the request's time. Call close after it.
 func (c *collector) start(ctx context.Context, config *Config, method string) {
-	c.config, c.method, c.inv = config, method, inflight.From(ctx)
+	c.config = config
+	c.method = method
+	c.inv = inflight.From(ctx)
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	c.started = time.Now()
 	c.progress = c.started
@@ -223,7 +225,9 @@ func (c *collector) unzip(call context.Context) {
 	_, err = io.Copy(plain, zipped)
 	plain.close()
 	c.release()
-	r.Body, r.Size, r.Cut = plain.response.Body, plain.response.Size, cmp.Or(r.Cut, plain.response.Cut)
+	r.Body = plain.response.Body
+	r.Size = plain.response.Size
+	r.Cut = cmp.Or(r.Cut, plain.response.Cut)
 	if err != nil && r.Cut == "" {
 		r.Cut = "its compression is broken"
 	}

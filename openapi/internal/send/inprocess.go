@@ -162,13 +162,16 @@ func (x *exchange) build(outer http.Header, r *Request) *http.Request {
 		Host: "localhost", RemoteAddr: "0.0.0.0:0", // unknown, which must not pass for loopback
 	}
 	if x.inv != nil && x.inv.HTTP != nil {
-		req.Host, req.RemoteAddr, req.TLS = x.inv.HTTP.Host, x.inv.HTTP.RemoteAddr, x.inv.HTTP.TLS
+		req.Host = x.inv.HTTP.Host
+		req.RemoteAddr = x.inv.HTTP.RemoteAddr
+		req.TLS = x.inv.HTTP.TLS
 	}
 	if r.ContentType != "" {
 		set("Content-Type", r.ContentType)
 		set("Content-Length", strconv.Itoa(len(r.Body)))
 		x.body.Reset(r.Body)
-		req.Body, req.ContentLength = &x.body, int64(len(r.Body))
+		req.Body = &x.body
+		req.ContentLength = int64(len(r.Body))
 	}
 	x.routeContext.Context = x.ctx
 	x.request = *req.WithContext(&x.routeContext)

@@ -47,17 +47,21 @@ func (r *Response) explainRedirect(method string) {
 	var remark string
 	switch {
 	case Safe(method) && toSignIn:
-		r.Failed, remark = true, "The API redirected the request to what looks like a sign-in page."
+		r.Failed = true
+		remark = "The API redirected the request to what looks like a sign-in page."
 	case Safe(method):
 		remark = "The redirect was not followed."
 	case r.Status == http.StatusTemporaryRedirect || r.Status == http.StatusPermanentRedirect:
-		r.Failed, remark = true, "The API redirected the request in place of carrying it out, so it was not done."
+		r.Failed = true
+		remark = "The API redirected the request in place of carrying it out, so it was not done."
 	case toSignIn:
-		r.Failed, remark = true, "The API redirected the request to what looks like a sign-in page, so it was most likely not done."
+		r.Failed = true
+		remark = "The API redirected the request to what looks like a sign-in page, so it was most likely not done."
 	case r.Status == http.StatusSeeOther:
 		remark = seeOther
 	default:
-		r.Failed, remark = true, "The API answered with a redirect, which does not say whether the request was carried out. It may have been done: check before you repeat it."
+		r.Failed = true
+		remark = "The API answered with a redirect, which does not say whether the request was carried out. It may have been done: check before you repeat it."
 	}
 	r.Remarks = append(r.Remarks, remark)
 }

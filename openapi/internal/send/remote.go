@@ -33,7 +33,8 @@ func NewRemote(config Config, client *http.Client) *Remote {
 		t.client = *client
 	} else if standard, ok := http.DefaultTransport.(*http.Transport); ok {
 		t.own = standard.Clone()
-		t.own.MaxIdleConns, t.own.MaxIdleConnsPerHost = idleConnections, idleConnections
+		t.own.MaxIdleConns = idleConnections
+		t.own.MaxIdleConnsPerHost = idleConnections
 		t.client.Transport = t.own
 	}
 	return t
@@ -57,7 +58,8 @@ type journey struct {
 // checkRedirect implements http.Client.CheckRedirect. A client's transport may add
 // credentials of its own, so another origin is not visited at all.
 func (j *journey) checkRedirect(next *http.Request, via []*http.Request) error {
-	last, status := via[len(via)-1], next.Response.StatusCode
+	last := via[len(via)-1]
+	status := next.Response.StatusCode
 	sameOrigin := next.URL.Scheme == last.URL.Scheme && strings.EqualFold(next.URL.Host, last.URL.Host)
 	onlyReads := Safe(next.Method) && (next.Method == last.Method || status == http.StatusSeeOther) && !signInPage.MatchString(next.URL.Path)
 	if !sameOrigin || len(via) >= maxRedirects || (!onlyReads && !isSameRequest(last.Method, status, last.URL, next.URL)) {
@@ -77,7 +79,8 @@ func (j *journey) checkRedirect(next *http.Request, via []*http.Request) error {
 
 // Send implements Target.
 func (t *Remote) Send(ctx context.Context, _ http.Header, request Request) (*Response, error) {
-	r, j := &request, &journey{check: t.client.CheckRedirect}
+	r := &request
+	j := &journey{check: t.client.CheckRedirect}
 	j.start(ctx, &t.Config, r.Method)
 	defer j.close()
 	req, err := newRemoteRequest(j.ctx, r)
@@ -133,7 +136,8 @@ func newRemoteRequest(ctx context.Context, r *Request) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	req.URL.RawQuery, req.Header["Accept"] = r.Query, []string{r.Accept}
+	req.URL.RawQuery = r.Query
+	req.Header["Accept"] = []string{r.Accept}
 	if body != nil {
 		req.Header["Content-Type"] = []string{r.ContentType}
 	}

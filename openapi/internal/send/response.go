@@ -36,7 +36,9 @@ var shownForHead = []string{"Content-Type", "Content-Length", "Last-Modified", "
 // readHead takes what is needed of a response's status and headers.
 func (c *Config) readHead(r *Response, method string, status int, h http.Header) {
 	r.Status, r.length = status, -1
-	r.ContentType, r.CacheControl, r.location = first(h, "Content-Type"), first(h, "Cache-Control"), first(h, "Location")
+	r.ContentType = first(h, "Content-Type")
+	r.CacheControl = first(h, "Cache-Control")
+	r.location = first(h, "Location")
 	r.gzipped = strings.EqualFold(first(h, "Content-Encoding"), "gzip")
 	hasBody := method != http.MethodHead && status != http.StatusNoContent && status != http.StatusNotModified
 	if declared := first(h, "Content-Length"); declared != "" && hasBody {
@@ -77,7 +79,8 @@ func (r *Response) readTrailer(method, name string, values []string) {
 	if len(values) == 0 || values[0] == "" {
 		return
 	}
-	value, lower := values[0], strings.ToLower(name)
+	value := values[0]
+	lower := strings.ToLower(name)
 	code, err := strconv.Atoi(value)
 	failed := strings.Contains(lower, "error") && !slices.Contains([]string{"0", "false", "none", "null"}, strings.ToLower(value))
 	switch {

@@ -114,7 +114,8 @@ func setCookies(h http.Header, fields []Field) (ignored []string) {
 	for pair := range strings.SplitSeq(strings.Join(h["Cookie"], ";"), ";") {
 		name, _, _ := strings.Cut(pair, "=")
 		pinned := slices.ContainsFunc(fields, func(f Field) bool { return f.Pinned && strings.EqualFold(f.Name, strings.TrimSpace(name)) })
-		if pair = strings.TrimSpace(pair); pair != "" && !pinned {
+		pair = strings.TrimSpace(pair)
+		if pair != "" && !pinned {
 			pairs = append(pairs, pair)
 		}
 	}

@@ -22,7 +22,10 @@ const exitWait = time.Second
 func (c *Conn) start() error {
 	cmd := exec.Command(c.cfg.Command[0], c.cfg.Command[1:]...) //nolint:gosec // the command is the operator's
 	stderr := &stderrLog{Conn: c}
-	cmd.Env, cmd.Dir, cmd.Stderr, cmd.WaitDelay = c.cfg.Env, c.cfg.Dir, stderr, exitWait/10
+	cmd.Env = c.cfg.Env
+	cmd.Dir = c.cfg.Dir
+	cmd.Stderr = stderr
+	cmd.WaitDelay = exitWait / 10
 	ownGroup(cmd)
 	stdout, childOut, err := os.Pipe() // not StdoutPipe, which Wait closes with the last reply unread
 	if err != nil {
@@ -39,7 +42,8 @@ func (c *Conn) start() error {
 		return err
 	}
 
-	exited, frames := make(chan struct{}), make(chan []byte)
+	exited := make(chan struct{})
+	frames := make(chan []byte)
 	gone := func() bool {
 		select {
 		case <-exited:

@@ -46,7 +46,8 @@ func Dial(ctx context.Context, cfg Config) (*Conn, error) {
 		c.fail(err)
 		return nil, err
 	}
-	if err = c.handshake(ctx); err == nil {
+	err = c.handshake(ctx)
+	if err == nil {
 		return c, nil
 	}
 	exited := cfg.Command != nil && c.Err() != nil
@@ -115,7 +116,9 @@ func (c *Conn) discover(ctx context.Context) error {
 	if !slices.Contains(found.SupportedVersions, wire.Modern) {
 		return fmt.Errorf("the server speaks %q", found.SupportedVersions)
 	}
-	c.Server.Capabilities, c.Server.Instructions, c.Server.ServerInfo = found.Capabilities, found.Instructions, found.Meta.Info
+	c.Server.Capabilities = found.Capabilities
+	c.Server.Instructions = found.Instructions
+	c.Server.ServerInfo = found.Meta.Info
 	return nil
 }
 

@@ -125,7 +125,8 @@ func readEndpoint(r *http.Response, events events) (string, error) {
 		return "", fmt.Errorf("waiting for the endpoint event: %w", err)
 	}
 	var endpoint *url.URL
-	if endpoint, err = r.Request.URL.Parse(string(data)); name != "endpoint" || err != nil || !sameOrigin(endpoint, r.Request.URL) {
+	endpoint, err = r.Request.URL.Parse(string(data))
+	if name != "endpoint" || err != nil || !sameOrigin(endpoint, r.Request.URL) {
 		return "", errors.New("the stream's first event names no endpoint on the same origin")
 	}
 	return endpoint.String(), nil

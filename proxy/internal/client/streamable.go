@@ -140,7 +140,8 @@ func (s *streamable) await(ctx context.Context, k *call, r *http.Response) ([]by
 		if at.id == "" || s.Modern() || errors.Is(err, ErrBadReply) || !Sleep(ctx, max(at.retry, backoff.Next())) {
 			return nil, fmt.Errorf("the stream ended before the response: %w", err)
 		}
-		if r, err = s.get(ctx, at, k.Token); err != nil { //nolint:bodyclose // read does
+		r, err = s.get(ctx, at, k.Token)
+		if err != nil { //nolint:bodyclose // read does
 			return nil, fmt.Errorf("the stream ended before the response, and cannot be resumed: %v", err) //nolint:errorlint // the call itself was sent
 		}
 	}
