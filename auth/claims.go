@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
-	"github.com/modelcontextprotocol/go-sdk/oauthex"
 )
 
 // clockSkew is how far ahead an issuer's clock may be. Expiry has no such grace.
@@ -23,7 +22,8 @@ type ClaimNames struct {
 	Scopes      string // the default is "scope", or else "scp" or "scopes"
 	Permissions string // the default is "permissions"
 
-	// Required lists claims without which a token is refused.
+	// Required lists claims without which a token is refused. A token that has
+	// them counts as an access token, even if it names no scope or client.
 	Required []string
 }
 
@@ -54,7 +54,7 @@ func (c *claimRules) identity(claims jwt.MapClaims) (*Identity, *refusal) {
 	expiry, _ := claims.GetExpirationTime()
 	start, err := claims.GetNotBefore()
 	switch now := time.Now(); {
-	case !slices.ContainsFunc(c.audience, func(want string) bool { return oauthex.MatchesResource(audience, want) }):
+	case !slices.ContainsFunc(audience, c.acceptsAudience):
 		return nil, invalid("the token's audience is %.200q, and must be %q", strings.Join(audience, " "), c.audience[0])
 	case expiry == nil:
 		return nil, invalid("the token has no expiry")
@@ -62,8 +62,8 @@ func (c *claimRules) identity(claims jwt.MapClaims) (*Identity, *refusal) {
 		return nil, errExpired
 	case err != nil || (start != nil && start.After(now.Add(clockSkew))):
 		return nil, invalid("the token is not valid yet")
-	case claims["at_hash"] != nil || text(claims["typ"]) == "ID" || text(claims["token_use"]) == "id":
-		return nil, invalid("this is an ID token; send the access token")
+	case saysIDToken(claims):
+		return nil, errIDToken
 	case claims["cnf"] != nil: // RFC 9449 §7.2
 		return nil, invalid("the token is bound to a key, and this server takes only bearer tokens")
 	}
@@ -91,6 +91,28 @@ func (c *claimRules) identity(claims jwt.MapClaims) (*Identity, *refusal) {
 		return nil, invalid("the token has no subject in the claim %q", cmp.Or(c.names.Subject, "sub"))
 	}
 	return id, nil
+}
+
+func (c *claimRules) acceptsAudience(name string) bool {
+	return slices.ContainsFunc(c.audience, func(want string) bool { return canonicalURL(want) == canonicalURL(name) })
+}
+
+// canonicalURL puts a URL's scheme and host in lower case, and drops a final slash.
+func canonicalURL(name string) string {
+	name = strings.TrimSuffix(name, "/")
+	scheme, rest, isURL := strings.Cut(name, "://")
+	if !isURL {
+		return name
+	}
+	hostEnd := strings.IndexAny(rest+"/", "/?#")
+	return strings.Map(lowerASCII, scheme+"://"+rest[:hostEnd]) + rest[hostEnd:]
+}
+
+func lowerASCII(r rune) rune {
+	if 'A' <= r && r <= 'Z' {
+		return r + 'a' - 'A'
+	}
+	return r
 }
 
 // claim returns the claim called name or, if name is empty, the first of defaults.

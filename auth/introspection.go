@@ -93,6 +93,12 @@ func (v *introspector) verify(ctx context.Context, token string) (*caller, *refu
 	case !slices.Contains([]string{"", "bearer", "access", "access_token"}, kind):
 		return nil, invalid("the token's type is %.50q, and not a bearer access token", kind)
 	}
+	// Some issuers call any JWT that they signed an active access token.
+	if parsed, _, err := jwt.NewParser().ParseUnverified(token, jwt.MapClaims{}); err == nil {
+		if refused := v.rules.refuseIDToken(parsed, false); refused != nil {
+			return nil, refused
+		}
+	}
 	id, refused := v.rules.identity(maps.Clone(claims)) // Check may change it, and others share it
 	if refused != nil {
 		return nil, refused

@@ -40,6 +40,10 @@ type JWT struct {
 	// Claims names the claims, where they are not the usual ones.
 	Claims ClaimNames
 
+	// RequireType takes only tokens whose "typ" is "at+jwt" (RFC 9068). Set it if
+	// the issuer's have it: it is the one sure way to keep ID tokens out.
+	RequireType bool
+
 	// ScopePrefix is what clients must put before a scope to ask for it, for an
 	// issuer that leaves it out of tokens. All of a Guard's issuers need the same.
 	ScopePrefix string
@@ -48,17 +52,23 @@ type JWT struct {
 	// and result of a Func do. Its verdict is cached for up to a minute.
 	Check func(*Identity) error
 
-	alias string // another "iss" of the same issuer
+	alias        string               // another "iss" of the same issuer
+	checkOptions func(*Options) error // refuses what cannot work with a preset's provider
 }
 
 type jwtVerifier struct {
-	guard *Guard
-	rules claimRules
-	keys  *keySet
+	guard       *Guard
+	rules       claimRules
+	keys        *keySet
+	ownIssuer   bool // the keys are fixed
+	requireType bool
 }
 
 func (j JWT) addTo(g *Guard) error {
 	v, err := j.newVerifier(g)
+	if err == nil && j.checkOptions != nil {
+		err = j.checkOptions(&g.opts)
+	}
 	if err != nil {
 		return fmt.Errorf("JWT for %q: %w", j.Issuer, err)
 	}
@@ -84,7 +94,7 @@ func (j JWT) newVerifier(g *Guard) (*jwtVerifier, error) {
 	if j.alias != "" {
 		rules.issuers = append(rules.issuers, j.alias)
 	}
-	v := &jwtVerifier{guard: g, rules: rules}
+	v := &jwtVerifier{guard: g, rules: rules, ownIssuer: len(j.Keys) > 0, requireType: j.RequireType}
 	if len(j.Keys) > 0 {
 		_, _ = g.issuer(j.Issuer) // the app's own issuer may be a plain name, where nobody signs in
 		v.keys, err = fixedKeys(j.Keys, j.RSAAlgorithm)
@@ -130,6 +140,12 @@ func (v *jwtVerifier) verify(ctx context.Context, token string) (*caller, *refus
 	if issuer, _ := claims.GetIssuer(); !slices.Contains(v.rules.issuers, issuer) {
 		return nil, untrusted(issuer) // claimedIssuer only chose the verifier, with another parser
 	}
+	if v.requireType && tokenType(parsed) != accessTokenJWT {
+		return nil, invalid("the token's type is %.50q, and must be %q", tokenType(parsed), accessTokenJWT)
+	}
+	if refused := v.rules.refuseIDToken(parsed, v.ownIssuer); refused != nil {
+		return nil, refused
+	}
 	id, refused := v.rules.identity(claims)
 	if refused != nil {
 		return nil, refused
@@ -166,12 +182,12 @@ func (s *keySnapshot) verify(token string) (*jwt.Token, *refusal) {
 func (s *keySnapshot) keysFor(t *jwt.Token) (keys []jwt.VerificationKey, refused *refusal) {
 	algorithm := t.Method.Alg()
 	id := text(t.Header["kid"])
-	switch kind := strings.TrimPrefix(strings.ToLower(text(t.Header["typ"])), "application/"); {
+	switch kind := tokenType(t); {
 	case t.Method == jwt.SigningMethodNone:
 		return nil, invalid("the token is not signed")
 	case t.Header["crit"] != nil:
 		return nil, invalid("the token needs an extension that this server does not know")
-	case strings.HasSuffix(kind, "+jwt") && kind != "at+jwt": // RFC 8725 §3.11
+	case strings.HasSuffix(kind, "+jwt") && kind != accessTokenJWT: // RFC 8725 §3.11
 		return nil, invalid("the token's type is %.50q, and not an access token", kind)
 	}
 	refused = errNoKey
