@@ -90,7 +90,7 @@ func TestALongResponseIsCutOff(t *testing.T) {
 		call := direct(t, load(t, shop), opts)
 		wantResult(t, call("addPet", `{}`), true, "HTTP 201", "may have been carried out") // it had to be stopped
 		result := call("get_admin", `{}`)
-		wantResult(t, result, false, "HTTP 201", "cut off after 16777216 bytes", "text text")
+		wantResult(t, result, false, "HTTP 201", "longer than 16777216 bytes", "text text")
 		if size := len(testkit.Text(result)); size > 64<<10 {
 			t.Errorf("the message has %d bytes", size)
 		}
@@ -112,6 +112,7 @@ func TestAStreamIsCutOff(t *testing.T) {
 	for _, api := range []http.Handler{heeding, deaf} {
 		synctest.Test(t, func(t *testing.T) {
 			wantResult(t, direct(t, load(t, shop), openapi.Options{Handler: api})("get_admin", `{}`), false, "HTTP 200", "had not ended after 30s", "data: tick")
+			time.Sleep(time.Minute) // for the deaf one to be stopped
 		})
 	}
 	remote := openapi.Options{BaseURL: testkit.Serve(t, heeding), Timeout: time.Second}

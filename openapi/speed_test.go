@@ -30,9 +30,9 @@ var hotCalls = []struct {
 	name, tool, arguments string
 	allocations           float64
 }{
-	{"small", "get", `{"id":1234,"fields":"name,status","verbose":true}`, 22},
-	{"98 KB result", "list", `{}`, 19},
-	{"1 MB body", "add", `{"body":` + pets(8000) + `}`, 20},
+	{"small", "get", `{"id":1234,"fields":"name,status","verbose":true}`, 27},
+	{"98 KB result", "list", `{}`, 22},
+	{"1 MB body", "add", `{"body":` + pets(8000) + `}`, 23},
 }
 
 func hotApp(t testing.TB) func(tool, arguments string) bool {

@@ -137,9 +137,9 @@ func TestProgressAndLogsReachTheirCallerAlone(t *testing.T) {
 		}
 		// On a session of go-sdk's client, a result can overtake what was sent before it.
 		ordered := !strings.Contains(t.Name(), "session")
-		// On one that all callers share, a log is dropped while several of them are calling.
-		separate := strings.Contains(t.Name(), "http") || strings.Contains(t.Name(), "sse")
-		check := func(name string, seen *events, logs bool) {
+		// All callers share it, so a log is dropped.
+		logs := ordered
+		check := func(name string, seen *events) {
 			for _, event := range map[bool][]string{true: {"progress same ", "log "}, false: {"progress same "}}[logs] {
 				if event += name + ":"; ordered {
 					event += "3"
@@ -148,17 +148,13 @@ func TestProgressAndLogsReachTheirCallerAlone(t *testing.T) {
 			}
 			testkit.Equal(t, name+" saw only its own: "+seen.String(), strings.Count(seen.String(), ":"), strings.Count(seen.String(), name))
 		}
-		client, seen := listen(t, g.url, version, nil)
-		work(client, "alone")
-		check("alone", seen, true)
-
 		var all sync.WaitGroup
 		for i := range 6 {
 			name := fmt.Sprint("caller", i)
-			client, seen := listen(t, g.url, version, nil)
+			client, seen := listen(t, g.url, version, as(name))
 			all.Go(func() {
 				work(client, name)
-				check(name, seen, separate)
+				check(name, seen)
 			})
 		}
 		all.Wait()
@@ -186,6 +182,11 @@ func TestCancellationReachesItsCallAlone(t *testing.T) {
 
 func TestListChanges(t *testing.T) {
 	pairings(t, func(t *testing.T, g gateway, version string) {
+		if era, ok := strings.CutPrefix(strings.Split(t.Name(), "/")[1], "stdio_"); ok {
+			shared := child(era) // lists do not come from a caller's own process
+			shared.Shared = true
+			g = mount(t, shared)
+		}
 		var told atomic.Bool
 		client := testkit.Connect(t, g.url, version, &mcp.ClientOptions{ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { told.Store(true) }}, nil)
 		say(t, client, "shop_swap", "")

@@ -164,7 +164,7 @@ func TestSlowRootsApply(t *testing.T) {
 			},
 		})
 		testkit.AddTool(srv, "noop", func(context.Context, *mcp.CallToolRequest) (string, error) { return "", nil })
-		g := mount(t, proxy.Upstream{URL: testkit.Serve(t, endpoint(srv, testkit.Legacy))})
+		g := mount(t, proxy.Upstream{URL: testkit.Serve(t, mcp.NewSSEHandler(func(*http.Request) *mcp.Server { return srv }, nil))})
 		client := mcp.NewClient(&mcp.Implementation{Name: "slow"}, nil)
 		client.AddRoots(&mcp.Root{URI: "file:///ada"})
 		client.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {

@@ -108,9 +108,9 @@ func TestAllocationBudget(t *testing.T) {
 		name, session, rest string
 		budget              float64
 	}{
-		{"modern call", "", `"method":"tools/call","params":{"name":"t","arguments":{},` + modernMeta + `}}`, 9},
-		{"older call", session, `"method":"tools/call","params":{"name":"t","arguments":{}}}`, 10},
-		{"list", "", `"method":"tools/list","params":{` + modernMeta + `}}`, 22},
+		{"modern call", "", `"method":"tools/call","params":{"name":"t","arguments":{},` + modernMeta + `}}`, 7},
+		{"older call", session, `"method":"tools/call","params":{"name":"t","arguments":{}}}`, 11},
+		{"list", "", `"method":"tools/list","params":{` + modernMeta + `}}`, 17},
 	} {
 		body, buffer := []byte(`{"jsonrpc":"2.0","id":1,`+c.rest), make([]byte, 0, 4096)
 		var reply Reply

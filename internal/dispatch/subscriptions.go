@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/sdk"
 	"github.com/mcpmount/mcpmount/internal/status"
 	"github.com/mcpmount/mcpmount/internal/wire"
@@ -57,7 +58,9 @@ func (x *exchange) subscribe(req *mcp.SubscribeRequest) (mcp.Result, error) {
 			req.Session = l.Session
 		}
 	}
-	result, err := x.run(sdk.WithRequestID(x, x.id))
+	// On the listener's session the request is not that of x, but it is still its caller's.
+	ctx := context.WithValue(x, inflight.CallerKey{}, &x.Caller)
+	result, err := x.run(sdk.WithRequestID(ctx, x.id))
 	if err != nil {
 		return nil, err
 	}
