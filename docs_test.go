@@ -25,7 +25,7 @@ func filesWith(t *testing.T, extension string) map[string]string {
 	t.Helper()
 	files := map[string]string{}
 	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && (entry.Name() == "node_modules" || entry.Name() == ".git") {
+		if err == nil && entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == ".git") {
 			return fs.SkipDir
 		}
 		if filepath.Ext(path) == extension {
