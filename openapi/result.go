@@ -1,20 +1,14 @@
 package openapi
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
-	"mime"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
-	"unsafe"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
@@ -25,56 +19,6 @@ import (
 
 // driftKey holds, in structured content, what does not fit the output schema.
 const driftKey = `{"mcpmount/response":`
-
-// A payload is a response's body by what it turns out to be.
-type payload struct {
-	mediaType string
-	data      []byte
-	isText    bool // data is UTF-8
-	isJSON    bool // and checked JSON, too
-}
-
-func readPayload(resp *send.Response) payload {
-	p := payload{mediaType: oas.Essence(resp.ContentType), data: resp.Body}
-	// Some servers give every type a charset, so for the binary ones it means nothing.
-	kind, _, _ := strings.Cut(p.mediaType, "/")
-	parameters := strings.ToLower(resp.ContentType[max(0, strings.IndexByte(resp.ContentType, ';')):])
-	textual := strings.Contains(parameters, "charset=") && kind == "application" && !strings.HasSuffix(p.mediaType, "octet-stream") && !strings.HasSuffix(p.mediaType, "pdf")
-	if strings.Contains(parameters, "charset=") && !strings.HasSuffix(parameters, "=utf-8") {
-		_, params, _ := mime.ParseMediaType(resp.ContentType)
-		if charset, err := htmlindex.Get(params["charset"]); err == nil && (textual || oas.IsText(p.mediaType)) {
-			p.data, _, _ = transform.Bytes(unicode.BOMOverride(charset.NewDecoder()), p.data)
-		}
-	}
-	// A Go route that sets no Content-Type has its JSON called text/plain.
-	declared := oas.IsJSON(p.mediaType)
-	vague := p.mediaType == "" || p.mediaType == "text/plain"
-	if declared || vague {
-		if checked, err := rawjson.Check(bytes.TrimPrefix(p.data, []byte("\uFEFF"))); err == nil && (declared || checked[0] == '{' || checked[0] == '[') {
-			return payload{p.mediaType, checked, true, true}
-		}
-	}
-	if p.mediaType == "" {
-		p.mediaType = oas.Essence(http.DetectContentType(p.data))
-	}
-	named := textual || oas.IsText(p.mediaType)
-	failed := resp.Status >= http.StatusBadRequest
-	switch {
-	case named && (resp.Cut != "" || failed):
-		p.isText = true
-		p.data = bytes.ToValidUTF8(p.data, []byte("\uFFFD"))
-	case (named || failed) && utf8.Valid(p.data):
-		p.isText = true
-	default:
-		p.data = resp.Body
-	}
-	return p
-}
-
-// text returns the data without copying it.
-func (p payload) text() string {
-	return unsafe.String(unsafe.SliceData(p.data), len(p.data)) //nolint:gosec // nothing writes to a response once it has ended
-}
 
 func statusLine(status int) string {
 	return strings.TrimSpace("HTTP " + strconv.Itoa(status) + " " + http.StatusText(status))
@@ -109,6 +53,8 @@ func asText(resp *send.Response) string {
 		return text
 	case !p.isText:
 		return fmt.Sprintf("%s\n\n(%d bytes of %s)", text, resp.Size, p.mediaType)
+	case (resp.Status >= http.StatusBadRequest || resp.Failed) && p.isPage():
+		return text + "\n\n" + pageExcerpt(p.text())
 	case resp.Cut != "":
 		return text + " It began:\n\n" + p.text()
 	default:
@@ -137,6 +83,9 @@ func (t *tool) result(inv *inflight.Invocation, resp *send.Response, modern bool
 		r.text.Text = asText(resp)
 	} else {
 		p = readPayload(resp)
+		if p.replaced {
+			resp.Remarks = append(resp.Remarks, replacedRemark)
+		}
 		if p.isText {
 			r.text.Text = p.text()
 		} else {
@@ -175,10 +124,10 @@ func (t *tool) fitsOutput(p payload) bool {
 }
 
 func (t *tool) binary(p payload) mcp.Content {
-	switch kind, _, _ := strings.Cut(p.mediaType, "/"); kind {
-	case "image":
-		return &mcp.ImageContent{MIMEType: p.mediaType, Data: p.data}
-	case "audio":
+	if found := oas.Essence(http.DetectContentType(p.data)); slices.Contains(imageTypes, found) {
+		return &mcp.ImageContent{MIMEType: found, Data: p.data}
+	}
+	if strings.HasPrefix(p.mediaType, "audio/") {
 		return &mcp.AudioContent{MIMEType: p.mediaType, Data: p.data}
 	}
 	return &mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: uriScheme + t.listed.Name, MIMEType: p.mediaType, Blob: p.data}}

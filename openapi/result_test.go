@@ -50,12 +50,11 @@ func TestResults(t *testing.T) {
 		"Latin-1":          {replying(200, "caf\xe9", "Content-Type: text/csv; charset=ISO-8859-1"), `[{"type":"text","text":"café"}]`},
 		"UTF-16":           {replying(200, "\xfe\xff\x00h\x00i", `Content-Type: text/plain; charset="utf-16"`), `[{"type":"text","text":"hi"}]`},
 		"vendor text":      {replying(200, "+a", "Content-Type: application/vnd.diff; charset=utf-8"), `[{"type":"text","text":"+a"}]`},
-		"text that is not": {replying(200, "\xff", "Content-Type: text/plain"), `[{"type":"resource","resource":{"uri":"api://get_admin","mimeType":"text/plain","blob":"/w=="}}]`},
 		"audio":            {replying(200, "abc", "Content-Type: audio/mpeg"), `[{"type":"audio","mimeType":"audio/mpeg","data":"YWJj"}]`},
 		"PDF":              {replying(200, "abc", "Content-Type: application/pdf; charset=utf-8"), `[{"type":"resource","resource":{"uri":"api://get_admin","mimeType":"application/pdf","blob":"YWJj"}}]`},
 		"accepted":         {replying(202, `{}`, asJSON, "Retry-After: 5", "X-Total: 9", "X-Other: 1"), `[{"type":"text","text":"{}"},{"type":"text","text":"HTTP 202 Accepted\nRetry-After: 5\nX-Total: 9"}],"structuredContent":{},`},
 		"a page":           {replying(200, `[1]`, asJSON, "Link: <a>", "Link: <b>"), `[{"type":"text","text":"[1]"},{"type":"text","text":"HTTP 200 OK\nLink: <a>\nLink: <b>"}],"resultType"`},
-		"binary error":     {replying(500, "\xff\x00", "Content-Type: image/png"), `[{"type":"text","text":"HTTP 500 Internal Server Error\n\n(2 bytes of image/png)"}],"isError":true`},
+		"binary error":     {replying(500, "\xff\x00", "Content-Type: image/png"), `[{"type":"text","text":"HTTP 500 Internal Server Error\n\n(2 bytes of application/octet-stream)"}],"isError":true`},
 		"early hints": {http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(http.StatusEarlyHints)
 			w.WriteHeader(http.StatusTooManyRequests)
@@ -119,7 +118,7 @@ func TestAStreamIsCutOff(t *testing.T) {
 	wantResult(t, direct(t, load(t, shop), remote)("addPet", `{}`), true, "HTTP 200", "had not ended after 1s", "may have been carried out", "data: tick")
 
 	broken := openapi.Options{BaseURL: testkit.Serve(t, replying(201, "half", "Content-Length: 10"))}
-	wantResult(t, direct(t, load(t, shop), broken)("addPet", `{}`), false, "HTTP 201", "the connection broke")
+	wantResult(t, direct(t, load(t, shop), broken)("addPet", `{}`), true, "HTTP 201", "the connection broke", "may have been carried out")
 }
 
 func TestDriftFromTheOutputSchemaIsNoFailure(t *testing.T) {

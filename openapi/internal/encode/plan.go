@@ -40,6 +40,7 @@ type Plan struct {
 	index     map[string]int
 	path      []pathPart
 	query     string
+	show      []string // response headers
 	delimited bool
 	diverts   func(path string) bool
 
@@ -72,6 +73,11 @@ func NewPlan(op *oas.Operation, server oas.Server, arguments []Argument, credent
 		}
 	}
 	p.reserved = append(p.reserved, oas.Param{Name: "_method", In: oas.InQuery}, oas.Param{Name: "access_token", In: oas.InQuery})
+	for _, name := range op.ResponseHeaders {
+		if send.ShowsDeclared(name) {
+			p.show = append(p.show, name)
+		}
+	}
 	p.compilePath()
 	if op.Query != "" {
 		p.query = string(escape(nil, []byte(op.Query), &keepInFixedQuery))
@@ -222,7 +228,7 @@ func (p *Plan) Pin(ctx context.Context, values Values) error {
 
 // Encode writes the request for values into r.
 func (p *Plan) Encode(r *send.Request, values Values) (err error) {
-	*r = send.Request{Method: p.op.Method, Origin: p.server.Origin, Accept: p.op.Accept, Delimited: p.delimited}
+	*r = send.Request{Method: p.op.Method, Origin: p.server.Origin, Accept: p.op.Accept, Delimited: p.delimited, Show: p.show}
 	r.Path, err = p.encodePath(values)
 	if err != nil {
 		return err

@@ -46,6 +46,8 @@ type Operation struct {
 	Need    access.Need
 	Servers []Server
 	Notes   []doctree.Note
+
+	ResponseHeaders []string // the canonical names of those that it declares
 }
 
 // A Server is a base URL.

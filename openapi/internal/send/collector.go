@@ -3,11 +3,9 @@ package send
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -40,6 +38,7 @@ var errCutOff = errors.New("the response was cut off or has ended")
 type collector struct {
 	config *Config
 	method string
+	show   []string             // the request's own response headers
 	inv    *inflight.Invocation // may be nil
 	ctx    context.Context      // the request's
 	cancel context.CancelFunc
@@ -56,9 +55,10 @@ type collector struct {
 }
 
 // start begins the request's time. Call close after it.
-func (c *collector) start(ctx context.Context, config *Config, method string) {
+func (c *collector) start(ctx context.Context, config *Config, r *Request) {
 	c.config = config
-	c.method = method
+	c.method = r.Method
+	c.show = r.Show
 	c.inv = inflight.From(ctx)
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	c.started = time.Now()
@@ -105,7 +105,7 @@ func (c *collector) stop(why string) {
 // begin takes the head of the response, unless it has one or it is too late.
 func (c *collector) begin(status int, h http.Header) {
 	if c.response.Status == 0 && !c.closed && c.stoppedAt.IsZero() {
-		c.config.readHead(&c.response, c.method, status, h)
+		c.readHead(status, h)
 	}
 }
 
@@ -206,29 +206,9 @@ func (c *collector) finish(call context.Context) *Response {
 	if r.Cut == "" && r.length > r.Size {
 		r.breakOff(c.method, fmt.Sprintf("the API had announced %d", r.length))
 	}
-	if r.gzipped {
-		c.unzip(call)
+	if r.encodings != nil && len(r.Body) > 0 {
+		c.decompress(call)
 	}
 	r.explainStatus(c.method)
 	return r
-}
-
-// unzip undoes a compression that nobody asked for.
-func (c *collector) unzip(call context.Context) {
-	r := &c.response
-	zipped, err := gzip.NewReader(bytes.NewReader(r.Body))
-	if err != nil {
-		return
-	}
-	plain := &collector{}
-	plain.start(call, c.config, http.MethodGet)
-	_, err = io.Copy(plain, zipped)
-	plain.close()
-	c.release()
-	r.Body = plain.response.Body
-	r.Size = plain.response.Size
-	r.Cut = cmp.Or(r.Cut, plain.response.Cut)
-	if err != nil && r.Cut == "" {
-		r.Cut = "its compression is broken"
-	}
 }

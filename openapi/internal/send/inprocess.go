@@ -97,7 +97,7 @@ func (*body) Close() error { return nil }
 // sendOnce runs the route in a goroutine of its own, so that the call ends even if the route does not.
 func (t *InProcess) sendOnce(ctx context.Context, outer http.Header, r *Request) (*Response, error) {
 	x := &exchange{done: make(chan struct{})}
-	x.start(ctx, &t.Config, r.Method)
+	x.start(ctx, &t.Config, r)
 	req := x.build(outer, r)
 	remarks, err := t.finish(req, r)
 	if err != nil {
@@ -121,7 +121,7 @@ func (t *InProcess) sendOnce(ctx context.Context, outer http.Header, r *Request)
 	case returned && x.failed && !x.interrupted:
 		return nil, unanswered(r.Method, "The API failed with an internal error.", nil)
 	case resp.Status == 0:
-		t.readHead(resp, r.Method, http.StatusOK, x.header)
+		x.readHead(http.StatusOK, x.header)
 	case !x.stoppedAt.IsZero():
 	case !returned || x.interrupted:
 		resp.breakOff(r.Method, cancelled)

@@ -2,6 +2,7 @@ package send
 
 import (
 	"bytes"
+	"html"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -136,7 +137,7 @@ var jsonEscapes = []*strings.Replacer{
 }
 
 // replacements returns the arguments of strings.NewReplacer for each way to write
-// the secrets: as they are, in a URL, in a URL within another, and in JSON.
+// the secrets: as they are, in a URL, in a URL within another, in HTML and in JSON.
 func replacements(secrets []secret) (pairs []string) {
 	slices.SortFunc(secrets, func(a, b secret) int { return len(b.value) - len(a.value) })
 	seen := map[string]bool{}
@@ -149,7 +150,7 @@ func replacements(secrets []secret) (pairs []string) {
 	for _, s := range secrets {
 		escaped := url.QueryEscape(s.value)
 		add(url.QueryEscape(s.before), url.QueryEscape(escaped))
-		for _, value := range []string{s.value, escaped, url.PathEscape(s.value)} {
+		for _, value := range []string{s.value, escaped, url.PathEscape(s.value), html.EscapeString(s.value)} {
 			add(s.before, value)
 			for _, inJSON := range jsonEscapes {
 				add(inJSON.Replace(s.before), inJSON.Replace(value))

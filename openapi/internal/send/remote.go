@@ -81,7 +81,7 @@ func (j *journey) checkRedirect(next *http.Request, via []*http.Request) error {
 func (t *Remote) Send(ctx context.Context, _ http.Header, request Request) (*Response, error) {
 	r := &request
 	j := &journey{check: t.client.CheckRedirect}
-	j.start(ctx, &t.Config, r.Method)
+	j.start(ctx, &t.Config, r)
 	defer j.close()
 	req, err := newRemoteRequest(j.ctx, r)
 	if err != nil {
@@ -107,7 +107,7 @@ func (t *Remote) Send(ctx context.Context, _ http.Header, request Request) (*Res
 	case j.seeOther != nil && (resp.Status == 0 || resp.Status >= http.StatusMultipleChoices || resp.Cut != ""):
 		// The write has its answer, whatever became of the page that it points to.
 		*resp = Response{Remarks: []string{"The page at that Location could not be read."}}
-		t.readHead(resp, r.Method, http.StatusSeeOther, j.seeOther.Header)
+		j.readHead(http.StatusSeeOther, j.seeOther.Header)
 		resp.length = -1
 	case resp.Status == 0:
 		if ended := j.noAnswer(ctx); ended != nil {

@@ -26,31 +26,41 @@ type Response struct {
 	// Failed tells that a write was not done, or may not have been, whatever the status.
 	Failed bool
 
-	location string
-	gzipped  bool
-	length   int // by Content-Length, or -1
+	location  string
+	encodings []string // its Content-Encoding
+	length    int      // by Content-Length, or -1
 }
 
 var shownForHead = []string{"Content-Type", "Content-Length", "Last-Modified", "Etag"}
 
 // readHead takes what is needed of a response's status and headers.
-func (c *Config) readHead(r *Response, method string, status int, h http.Header) {
-	r.Status, r.length = status, -1
+func (c *collector) readHead(status int, h http.Header) {
+	r := &c.response
+	r.Status = status
+	r.length = -1
 	r.ContentType = first(h, "Content-Type")
 	r.CacheControl = first(h, "Cache-Control")
 	r.location = first(h, "Location")
-	r.gzipped = strings.EqualFold(first(h, "Content-Encoding"), "gzip")
-	hasBody := method != http.MethodHead && status != http.StatusNoContent && status != http.StatusNotModified
+	r.encodings = slices.Clone(h["Content-Encoding"])
+	hasBody := c.method != http.MethodHead && status != http.StatusNoContent && status != http.StatusNotModified
 	if declared := first(h, "Content-Length"); declared != "" && hasBody {
 		if length, err := strconv.Atoi(declared); err == nil {
 			r.length = length
 		}
 	}
-	show := c.Show
-	if method == http.MethodHead {
-		show = slices.Compact(slices.Sorted(slices.Values(slices.Concat(show, shownForHead))))
+	r.show(h, c.config.Show)
+	r.show(h, c.show)
+	if c.method == http.MethodHead {
+		r.show(h, shownForHead)
 	}
-	for _, name := range show {
+}
+
+// show adds the headers of these names that are not shown yet.
+func (r *Response) show(h http.Header, names []string) {
+	for _, name := range names {
+		if slices.ContainsFunc(r.Shown, func(f Field) bool { return f.Name == name }) {
+			continue
+		}
 		for _, value := range h[name] {
 			r.Shown = append(r.Shown, Field{Name: name, Value: value})
 		}

@@ -30,6 +30,7 @@ type Request struct {
 	Accept      string
 	ContentType string // "" without a body
 	Body        []byte
+	Show        []string // canonical names of response headers, besides Config.Show
 }
 
 // A Field is a header, under its canonical name, or a cookie.
