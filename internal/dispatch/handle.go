@@ -128,6 +128,9 @@ func (x *exchange) serve(ctx context.Context) (mcp.Result, error) {
 	if m.IsResponse() {
 		return nil, x.answer()
 	}
+	if err := x.readView(); err != nil {
+		return nil, err
+	}
 	traits, standard := wire.TraitsOf(m.Method)
 	if err := x.checkMethod(traits, standard); err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -34,6 +35,9 @@ type Pipe struct {
 
 // OpenPipe starts a pipe that writes to out.
 func (d *Dispatcher) OpenPipe(r *http.Request, out Outlet) (*Pipe, error) {
+	if _, err := inflight.ParseView(r.URL.RawQuery); err != nil { // before the query is rewritten for its messages
+		return nil, Malformed("%v", err)
+	}
 	ctx, token := r.Context(), rand.Text()
 	oldest := d.pipeline.Versions[len(d.pipeline.Versions)-1]
 	facts := &mcp.InitializeParams{Capabilities: &mcp.ClientCapabilities{}, ProtocolVersion: oldest}

@@ -51,6 +51,7 @@ type Request struct {
 	Session *mcp.ServerSession // may be shared by the caller's other requests
 	Version string             // the protocol revision in use
 	Caller  Caller
+	View    View // from the URL of HTTP
 	Link    Link // nil when the SDK runs the transport
 
 	root *Invocation

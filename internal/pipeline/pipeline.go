@@ -1,6 +1,6 @@
 // Package pipeline owns the way of a request through a server. From the outside in:
 //
-//	the outer slot (search) → the user's middleware → the last checks → the handler
+//	the outer slot (search) → the client's view → the user's middleware → the last checks → the handler
 //
 // The user's middleware comes in any order, and may send a request to another
 // tool. So scopes and filters are judged again in the last checks, and their
@@ -29,6 +29,7 @@ type Pipeline struct {
 	outer      atomic.Pointer[mcp.Middleware]
 	lastChecks sync.Once
 	sources    sources
+	views      views
 }
 
 // Of returns the Pipeline of srv. It fails if go-sdk is not as we need it.
@@ -37,15 +38,19 @@ func Of(srv *mcp.Server) (*Pipeline, error) {
 		return nil, err
 	}
 	server := sdk.Of(srv)
-	return sdk.Attached(server, func() *Pipeline { return &Pipeline{Server: server} }), nil
+	return sdk.Attached(server, func() *Pipeline {
+		p := &Pipeline{Server: server}
+		p.views.handler = p.inView
+		return p
+	}), nil
 }
 
 // Handler returns the whole pipeline as it is now.
 func (p *Pipeline) Handler() mcp.MethodHandler {
 	if outer := p.outer.Load(); outer != nil {
-		return (*outer)(p.Chain())
+		return (*outer)(p.views.handler)
 	}
-	return p.Chain()
+	return p.views.handler
 }
 
 // HasOuter reports whether the outer slot is taken.
@@ -80,7 +85,7 @@ func (p *Pipeline) entrance(first func()) mcp.Middleware {
 				if made == req {
 					return next(ctx, method, made)
 				}
-				return p.Chain()(ctx, method, made)
+				return p.inView(ctx, method, made)
 			}
 			return (*p.outer.Load())(inward)(context.WithValue(ctx, enteredKey{p}, true), method, req)
 		}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -27,6 +28,8 @@ type Server struct {
 
 	// Versions are the revisions that the server supports and we know, newest first.
 	Versions []string
+
+	registry atomic.Pointer[Registry]
 }
 
 // Of looks into srv.
