@@ -3,6 +3,7 @@ package openapi
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -13,6 +14,10 @@ import (
 	"github.com/mcpmount/mcpmount/openapi/internal/pathguard"
 	"github.com/mcpmount/mcpmount/openapi/internal/schema"
 )
+
+// Routers is a value for Options.Routes where wrappers hide several routers from
+// each other. Give the outermost first.
+func Routers(routers ...http.Handler) http.Handler { return pathguard.Routers(routers) }
 
 // A pathGuard keeps a path value from changing the route.
 type pathGuard struct {

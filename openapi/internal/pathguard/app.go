@@ -7,19 +7,32 @@ import (
 	"sync"
 
 	"github.com/mcpmount/mcpmount/internal/pattern"
+	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 )
 
 // An App finds operations among the routes of a handler, through any routers
 // that are nested in it. It is safe for concurrent use.
 type App struct {
 	handler http.Handler
-	routes  http.Handler // stands in for what handler hides; may be nil
+	behind  Routers // stand in for what handler hides
 
 	listings sync.Map // http.Handler → *listing
 }
 
+// Routers is several routers that wrappers part from each other. It serves nothing.
+type Routers []http.Handler
+
+func (Routers) ServeHTTP(w http.ResponseWriter, r *http.Request) { http.NotFound(w, r) }
+
 // NewApp returns an App for handler as it is when each router is first looked at.
-func NewApp(handler, routes http.Handler) *App { return &App{handler: handler, routes: routes} }
+// routes is the router or Routers that handler hides, or nil.
+func NewApp(handler, routes http.Handler) *App {
+	behind, several := routes.(Routers)
+	if !several && routes != nil {
+		behind = Routers{routes}
+	}
+	return &App{handler: handler, behind: behind}
+}
 
 // An Operation is a method and a whole path of a document.
 type Operation struct {
@@ -35,6 +48,11 @@ func (op Operation) TakesFreeText() bool {
 		}
 	}
 	return false
+}
+
+// neutralPath returns the path of op with values that no route names.
+func (op Operation) neutralPath() string {
+	return oas.Placeholder.ReplaceAllLiteralString(op.Route.Template, "~any~")
 }
 
 // A Status says what an App can see of an operation.
@@ -67,27 +85,34 @@ func (p *Place) Diverts(path string) bool {
 // Locate returns the place of op, for requests to host.
 func (a *App) Locate(op Operation, host string) *Place {
 	place := a.descend(a.handler, op, host)
-	if place.Status == Routed || a.routes == nil {
-		return place
-	}
-	// The wrapper may be http.StripPrefix, so the routes may lack the first segments.
-	for prefix := ""; ; {
-		inner := a.descend(a.routes, op, host)
-		if inner.Status == Routed {
-			place.Status = Routed
-			place.checks = append(place.checks, func(path string) bool { return inner.Diverts(strings.TrimPrefix(path, prefix)) })
-			return place
-		}
-		if prefix == "" {
+	for _, router := range a.behind {
+		inner := a.locateBehindWrapper(router, op, host)
+		place.checks = append(place.checks, inner.checks...)
+		if place.Status != Routed {
 			place.Status = inner.Status
 		}
+	}
+	return place
+}
+
+// locateBehindWrapper allows for http.StripPrefix: the routes may lack the first segments.
+func (a *App) locateBehindWrapper(router http.Handler, op Operation, host string) *Place {
+	unstripped := a.descend(router, op, host)
+	if unstripped.Status == Routed {
+		return unstripped
+	}
+	for prefix := ""; ; {
 		segment, rest, found := strings.Cut(op.Route.Template[1:], "/")
 		if !found || strings.Contains(segment, "{") {
-			return place
+			return unstripped
 		}
 		prefix += "/" + segment
 		op.Route.Template = "/" + rest
 		op.Route.Shape = op.Route.Shape[len("/"+segment):]
+		if stripped := a.descend(router, op, host); stripped.Status == Routed {
+			diverts := func(path string) bool { return stripped.Diverts(strings.TrimPrefix(path, prefix)) }
+			return &Place{Status: Routed, Host: host, checks: append(unstripped.checks, diverts)}
+		}
 	}
 }
 
@@ -105,6 +130,7 @@ type wildcard struct {
 	prefix  string // as a Shape
 	name    string // of the rest, if it has one
 	getOnly bool
+	wraps   bool // it is known to lead to an http.Handler, which may be a router
 }
 
 // maxNesting bounds the descent, should a router be mounted on itself.
@@ -143,7 +169,7 @@ func (s step) status(op Operation) Status {
 
 // isLastOf reports whether w is how the router spells the last placeholder of op.
 func (w *wildcard) isLastOf(op Operation) bool {
-	if w.prefix+"/{}" != op.Route.Shape {
+	if w.wraps || w.prefix+"/{}" != op.Route.Shape {
 		return false
 	}
 	last := op.Route.Placeholders[len(op.Route.Placeholders)-1]

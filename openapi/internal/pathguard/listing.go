@@ -22,8 +22,11 @@ type listing struct {
 	cutsExtension bool
 
 	// choose returns the path, as it was listed, of the route that serves a decoded
-	// path, or "". It is nil for routers that go by shape alone.
+	// path, or "". It is set for a router that picks among patterns of one shape.
 	choose func(method, path string) string
+
+	// inOrder has the routes of a router that takes the first that matches.
+	inOrder []orderedRoute
 }
 
 // An entry is one route of a listing.
@@ -32,15 +35,16 @@ type entry struct {
 	route        pattern.Route
 	handler      http.Handler // may be nil
 	inTable      *Route
+	wraps        bool // see wildcard
 }
 
 // add enters a route, in the syntax of pattern.ParseRoute.
-func (l *listing) add(method, path string, handler http.Handler) {
-	route, err := pattern.ParseRoute(path)
+func (l *listing) add(e *entry) {
+	route, err := pattern.ParseRoute(e.path)
 	if err != nil {
 		return // no request matches it
 	}
-	e := &entry{method: method, path: path, route: route, handler: handler}
+	e.route = route
 	if !route.Spans() {
 		e.inTable = l.table.Add(unnamed(route.Shape), nil, false)
 		l.byShape[route.Shape] = append(l.byShape[route.Shape], e)
@@ -63,8 +67,8 @@ func (l *listing) step(op Operation) step {
 		return step{found: true, handler: own[0].handler, diverts: l.check(op, own[0].inTable, own)}
 	}
 	asDocumented := new(Table).Add(unnamed(op.Route.Shape), nil, false)
-	if l.hasWiderRoute(op) {
-		return step{found: true, diverts: l.check(op, asDocumented, nil)}
+	if wider := l.widerRoutes(op); wider != nil {
+		return step{found: true, diverts: l.check(op, asDocumented, wider)}
 	}
 	e, w := l.wildcardOver(op)
 	if e == nil {
@@ -72,20 +76,24 @@ func (l *listing) step(op Operation) step {
 	}
 	s := step{found: true, handler: e.handler, wildcard: w}
 	if !w.isFallbackFor(op) {
-		s.diverts = l.check(op, asDocumented, nil)
+		s.diverts = l.check(op, asDocumented, []*entry{e})
 	}
 	return s
 }
 
-// hasWiderRoute reports whether a route has placeholders where op has text.
-func (l *listing) hasWiderRoute(op Operation) bool {
+// widerRoutes returns the routes that have placeholders where op has text.
+func (l *listing) widerRoutes(op Operation) (wider []*entry) {
 	for shape, entries := range l.byShape {
-		if strings.Count(shape, "/") == strings.Count(op.Route.Shape, "/") && l.covers(shape, op.Route.Shape) &&
-			slices.ContainsFunc(entries, func(e *entry) bool { return e.takes(op.Method) }) {
-			return true
+		if strings.Count(shape, "/") != strings.Count(op.Route.Shape, "/") || !l.covers(shape, op.Route.Shape) {
+			continue
+		}
+		for _, e := range entries {
+			if e.takes(op.Method) {
+				wider = append(wider, e)
+			}
 		}
 	}
-	return false
+	return wider
 }
 
 // covers reports whether shape takes the first segments of wanted.
@@ -105,7 +113,7 @@ func (l *listing) wildcardOver(op Operation) (found *entry, w *wildcard) {
 		takes := e.takes(op.Method) && (l.covers(prefix, op.Route.Shape) || strings.HasPrefix(op.Route.Shape, text))
 		if takes && (w == nil || len(prefix) > len(w.prefix)) {
 			found = e
-			w = &wildcard{prefix: prefix, name: e.route.Placeholders[len(e.route.Placeholders)-1].Name}
+			w = &wildcard{prefix: prefix, name: e.route.Placeholders[len(e.route.Placeholders)-1].Name, wraps: e.wraps}
 		}
 	}
 	if found != nil {
@@ -114,19 +122,23 @@ func (l *listing) wildcardOver(op Operation) (found *entry, w *wildcard) {
 	return found, w
 }
 
-// check returns the test for the paths of op. own is its routes, if it has any.
+// check returns the test for the paths of op. own is the routes that serve it.
 func (l *listing) check(op Operation, inTable *Route, own []*entry) func(string) bool {
 	// Only the router knows which of two patterns wins, or where a value goes that fits none.
-	askRouter := l.choose != nil && slices.ContainsFunc(l.byShape[op.Route.Shape], (*entry).hasRegexp) && own != nil
+	askRouter := l.choose != nil && own[0].route.Shape == op.Route.Shape && slices.ContainsFunc(l.byShape[op.Route.Shape], (*entry).hasRegexp)
+	isOwn := func(listed string) bool {
+		return slices.ContainsFunc(own, func(e *entry) bool { return sameRoute(e.path, listed) })
+	}
+	rivals := rivalsOf(op, l.inOrder, isOwn)
 	diverts := func(path string) bool {
-		if l.table.Diverts(inTable, path) {
+		if l.table.Diverts(inTable, path) || rivals.divert(path, isOwn) {
 			return true
 		}
 		if !askRouter {
 			return false
 		}
 		chosen := l.choose(op.Method, path)
-		return chosen != "" && !slices.ContainsFunc(own, func(e *entry) bool { return sameRoute(e.path, chosen) })
+		return chosen != "" && !isOwn(chosen)
 	}
 	mayHaveExtension := l.cutsExtension && strings.HasSuffix(op.Route.Template, "}")
 	return func(escaped string) bool {

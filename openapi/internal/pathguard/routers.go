@@ -34,7 +34,7 @@ func (l *listing) addChi(routes chi.Routes) {
 	}
 	_ = chi.Walk(routes, func(method, path string, handler http.Handler, middlewares ...func(http.Handler) http.Handler) error {
 		l.cutsExtension = l.cutsExtension || slices.ContainsFunc(middlewares, isURLFormat)
-		l.add(method, path, handler)
+		l.add(&entry{method: method, path: path, handler: handler})
 		return nil
 	})
 	l.choose = func(method, path string) string {
@@ -80,7 +80,10 @@ func (l *listing) addGinOrEcho(router reflect.Value) bool {
 				method = anyMethod
 			}
 			path = starParam.ReplaceAllString(colonParam.ReplaceAllString(path, "$1{$2}"), "{$1...}")
-			l.add(method, "/"+strings.TrimPrefix(strings.ReplaceAll(path, `\:`, ":"), "/"), nil)
+			path = "/" + strings.TrimPrefix(strings.ReplaceAll(path, `\:`, ":"), "/")
+			handlerName := textField(route, "Handler") + textField(route, "Name")
+			wraps := strings.Contains(handlerName, ".WrapH") // gin's WrapH, echo's WrapHandler
+			l.add(&entry{method: method, path: path, wraps: wraps})
 		}
 	}
 	return true
@@ -120,33 +123,18 @@ func (l *listing) addGorilla(router reflect.Value) bool {
 	if visitor.Kind() != reflect.Func || visitor.NumIn() == 0 || visitor.NumOut() != 1 || !visitor.In(0).Implements(reflect.TypeFor[gorillaRoute]()) {
 		return false
 	}
-	var inOrder []orderedRoute
 	walk.Call([]reflect.Value{reflect.MakeFunc(visitor, func(args []reflect.Value) []reflect.Value {
 		route, _ := reflect.TypeAssert[gorillaRoute](args[0])
 		if route.GetHandler() != nil { // a subrouter's route has none
-			inOrder = append(inOrder, l.addGorillaRoute(route))
+			l.addGorillaRoute(route)
 		}
 		return []reflect.Value{reflect.Zero(visitor.Out(0))}
 	})})
-	l.choose = func(method, path string) string {
-		for _, route := range inOrder { // the first that matches wins
-			if (route.methods[0] == anyMethod || slices.Contains(route.methods, method)) && route.expression.MatchString(path) {
-				return route.path
-			}
-		}
-		return ""
-	}
 	return true
 }
 
-type orderedRoute struct {
-	methods    []string
-	path       string
-	expression *regexp.Regexp
-}
-
 // addGorillaRoute takes a route without a path or methods for one that has all.
-func (l *listing) addGorillaRoute(route gorillaRoute) orderedRoute {
+func (l *listing) addGorillaRoute(route gorillaRoute) {
 	methods, _ := route.GetMethods()
 	if len(methods) == 0 {
 		methods = []string{anyMethod}
@@ -157,7 +145,7 @@ func (l *listing) addGorillaRoute(route gorillaRoute) orderedRoute {
 		path = strings.TrimSuffix(path, "/") + "/*"
 	}
 	for _, method := range methods {
-		l.add(method, path, route.GetHandler())
+		l.add(&entry{method: method, path: path, handler: route.GetHandler()})
 	}
-	return orderedRoute{methods, path, regexp.MustCompile(expression)} // gorilla has compiled it before
+	l.inOrder = append(l.inOrder, orderedRoute{methods, path, regexp.MustCompile(expression)}) // gorilla has compiled it before
 }

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/mcpmount/mcpmount/internal/pattern"
-	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 )
 
 // A serveMux is an *http.ServeMux, or a type that embeds one. It cannot list its
@@ -18,8 +17,7 @@ type serveMux interface {
 
 // stepOnMux finds the pattern that takes values which no route names.
 func stepOnMux(mux serveMux, op Operation, host string) step {
-	neutral := oas.Placeholder.ReplaceAllLiteralString(op.Route.Template, "~any~")
-	handler, own := ask(mux, op.Method, host, neutral)
+	handler, own := ask(mux, op.Method, host, op.neutralPath())
 	if own == "" {
 		return step{}
 	}
