@@ -127,10 +127,11 @@ func (h *Handler) ResourceUpdated(ctx context.Context, uri string) error {
 }
 
 // Shutdown ends streams at once, refuses new requests, and waits until running
-// calls have finished or ctx is done.
+// calls and tasks have finished or ctx is done. Its error names the tasks that it
+// then had to end.
 //
 // http.Server.Shutdown ends that server's streams by itself. Call this after it
-// to wait for WebSockets too, which net/http does not, and to leave the Cluster.
+// to wait for WebSockets and tasks too, which net/http does not, and to leave the Cluster.
 func (h *Handler) Shutdown(ctx context.Context) error { return h.transports.Shutdown(ctx) }
 
 // OuterOnly applies the app's middleware to requests from the network, and not

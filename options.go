@@ -77,8 +77,12 @@ type Options struct {
 	// within 3 seconds is cut off, and keeps its outcome. The default is 256 MiB.
 	MaxBytesInFlight int64
 
-	// MaxCalls limits the requests in flight, and also the unanswered questions
-	// to older clients. One caller may hold a quarter. The default is 16,384.
+	// MaxTaskBytes limits the tasks and their results that this replica keeps in the
+	// Cluster. One caller may hold a quarter. The default is 192 MiB.
+	MaxTaskBytes int64
+
+	// MaxCalls limits each of these: requests in flight, running tasks, and unanswered
+	// questions to older clients. One caller may hold a quarter. The default is 16,384.
 	MaxCalls int
 
 	// MaxStreams limits listening streams and sockets together. One caller may
@@ -113,6 +117,7 @@ func (o *Options) dispatchConfig() dispatch.Config {
 		Sealer:           inflight.NewSealer(inflight.SealOptions(o.State), shared),
 		Caller:           o.Caller,
 		MaxBytesInFlight: positive(o.MaxBytesInFlight, 256<<20),
+		MaxTaskBytes:     positive(o.MaxTaskBytes, 192<<20),
 		MaxCalls:         positive(o.MaxCalls, 1<<14),
 		MaxStreams:       positive(o.MaxStreams, 1<<16),
 		MaxSubscriptions: positive(o.MaxSubscriptions, 1<<10),

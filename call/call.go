@@ -23,18 +23,21 @@ import (
 
 // Progress reports how far the call has come. done must grow from one report to
 // the next, and total is 0 when unknown. It returns false if the client did not
-// ask for progress, so that work to measure it can be skipped.
+// ask for progress, so that work to measure it can be skipped. In a task, the report
+// becomes the task's status.
 func Progress(ctx context.Context, done, total float64, message string) bool {
 	inv := live(ctx)
 	inv.NoteProgress()
 	if inv == nil || !mcp.HasParams(inv.Message) {
 		return false
 	}
+	isStatus := inv.SetStatus(done, total, message)
 	token := inv.Message.GetParams().GetMeta()["progressToken"]
 	if token == nil {
-		return false
+		return isStatus
 	}
-	return inv.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: done, Total: total, Message: message}) == nil
+	err := inv.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: done, Total: total, Message: message})
+	return isStatus || err == nil
 }
 
 // Log sends a log message, if the client asked for that level: "debug", "info",

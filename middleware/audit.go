@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -38,19 +39,51 @@ type AuditOptions struct {
 // they stand. Put it ahead of middleware of your own that refuses calls.
 //
 // The outcome is ok, tool_error, input_required, denied, limited, timeout,
-// cancelled, error or panic.
+// cancelled, error or panic. A task has its line when it ends, with its id. One that an
+// API or an upstream runs also has one when it begins, with the outcome accepted.
 func Audit(opts *AuditOptions) mcp.Middleware {
 	o := *cmp.Or(opts, &AuditOptions{})
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
 		logged := onCalls(next, func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			return o.log(ctx, method, req, next)
 		})
-		return pipeline.Audited(logged, func(ctx context.Context, method string, req mcp.Request, refusal error) {
-			if wire.IsWork(method) {
+		return pipeline.Audited(o.logLostTasks(logged), func(ctx context.Context, method string, req mcp.Request, refusal error) {
+			if wire.IsWork(method) || wire.IsAboutTask(method) {
 				_, _ = o.log(ctx, method, req, func(context.Context, string, mcp.Request) (mcp.Result, error) { return nil, refusal })
 			}
 		})
 	}
+}
+
+// logLostTasks writes the line of a task whose replica has died, and of a refused request about a task.
+func (o *AuditOptions) logLostTasks(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		result, err := next(ctx, method, req)
+		if !wire.IsAboutTask(method) {
+			return result, err
+		}
+		ending := err
+		if state, _ := result.(*inflight.TaskResult); state != nil && state.Lost {
+			ending = errTaskLost
+		} else if ended, _ := outcome.Of(ctx, result, err); ended != outcome.Denied {
+			return result, err
+		}
+		_, _ = o.log(ctx, method, req, func(context.Context, string, mcp.Request) (mcp.Result, error) { return nil, ending })
+		return result, err
+	}
+}
+
+var errTaskLost = errors.New("the task's replica has stopped")
+
+// taskOf returns the id of the task that req runs, ends or is about, or "".
+func taskOf(ctx context.Context, req mcp.Request) string {
+	if about, ok := req.GetParams().(*inflight.TaskParams); ok && about != nil {
+		return target.Label(about.TaskID)
+	}
+	if inv := inflight.Of(ctx, req); inv != nil {
+		return inv.TaskID()
+	}
+	return ""
 }
 
 // log runs a request and writes its line.
@@ -67,6 +100,9 @@ func (o *AuditOptions) log(ctx context.Context, method string, req mcp.Request, 
 	defer func() {
 		now := time.Now()
 		attrs := append(attrs, slog.String("outcome", ended), slog.Duration("duration", now.Sub(start)))
+		if id := taskOf(ctx, req); id != "" {
+			attrs = append(attrs, slog.String("task", id))
+		}
 		if code != 0 {
 			attrs = append(attrs, slog.Int64("code", code))
 		}
@@ -96,6 +132,8 @@ func (o *AuditOptions) describe(ctx context.Context, attrs []slog.Attr, method s
 	attrs = append(attrs, slog.String("method", method))
 	if kind, name := target.Called(req); kind != 0 {
 		attrs = append(attrs, slog.String("name", target.Label(name)))
+	} else if tools := target.AimOf(req).Tools; len(tools) > 0 {
+		attrs = append(attrs, slog.String("name", tools[0]))
 	}
 	if call, ok := req.(*mcp.CallToolRequest); ok && o.Arguments != nil {
 		if value := o.Arguments(call.Params.Name, call.Params.Arguments); value.Any() != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/status"
 )
@@ -26,6 +27,9 @@ func ConcurrencyLimit(calls int, opts *LimitOptions) mcp.Middleware {
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
 		refusals := pipeline.NewRefusals(next)
 		return onCalls(next, func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			if inflight.Of(ctx, req).IsDelivery() {
+				return next(ctx, method, req)
+			}
 			own, network := counted.quotas(ctx, method, req)
 			if counted.AllTools { // a tool that another invokes runs in that one's place
 				if ctx.Value(heldSlot{s, own}) != nil {

@@ -36,7 +36,8 @@ type RateOptions struct {
 
 // RateLimit allows each caller so many calls of each tool per period, from a
 // token bucket. Past it the client gets 429 with Retry-After. A call counts once,
-// however many rounds of questions it has. It panics unless its figures are positive.
+// however many rounds of questions or polls of a task it has. It panics unless its
+// figures are positive.
 func RateLimit(calls int, per time.Duration, opts *RateOptions) mcp.Middleware {
 	o := *cmp.Or(opts, &RateOptions{})
 	if calls <= 0 || per <= 0 || o.Burst < 0 {
@@ -80,7 +81,7 @@ func (l *rateLimit) charge(ctx context.Context, method string, req mcp.Request) 
 	own, network := l.counted.quotas(ctx, method, req)
 	inv := inflight.Of(ctx, req)
 	limit := l.name + own.name
-	if inv != nil && (inv.PaidAsRead(limit) || l.honour(ctx, own, inv.Receipt(limit))) {
+	if inv != nil && (inv.IsDelivery() || inv.PaidAsRead(limit) || l.honour(ctx, own, inv.Receipt(limit))) {
 		return nil
 	}
 	if err := l.take(ctx, own); err != nil {

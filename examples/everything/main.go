@@ -63,6 +63,9 @@ func run(listen string, stdio bool, redisURL string) error {
 	addQuestions(srv)
 	addResources(srv)
 	addPrompts(srv)
+	if err := addTasks(srv); err != nil {
+		return err
+	}
 	if stdio {
 		return h.Run(ctx, &mcp.StdioTransport{})
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/internal/wire"
@@ -95,6 +96,8 @@ func (x *exchange) checkHeaders() error {
 		name = p.Name
 	case *mcp.ReadResourceParams:
 		name = p.URI
+	case *inflight.TaskParams:
+		name = p.TaskID
 	default:
 		return nil
 	}

@@ -35,6 +35,8 @@ func (x *exchange) decode() (mcp.Request, error) {
 		return decode[mcp.DiscoverParams](x)
 	case wire.Listen:
 		return decode[mcp.SubscriptionsListenParams](x)
+	case wire.GetTask, wire.UpdateTask, wire.CancelTask:
+		return x.decodeTaskRequest()
 	case wire.Ping:
 		return decode[mcp.PingParams](x)
 	case wire.SetLevel:

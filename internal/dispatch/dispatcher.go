@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"log/slog"
 	"net/http"
@@ -18,6 +19,7 @@ import (
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/tasks"
 )
 
 // Config is mcpmount.Options with its defaults filled in.
@@ -28,6 +30,7 @@ type Config struct {
 	Caller  func(*http.Request) string // may be nil
 
 	MaxBytesInFlight int64
+	MaxTaskBytes     int64
 	MaxCalls         int
 	MaxStreams       int
 	MaxSubscriptions int
@@ -51,11 +54,13 @@ type Dispatcher struct {
 	listeners listeners
 	questions questions
 	tracked   tracked
+	tasks     *tasks.Manager
 
 	recordFailed atomic.Pointer[time.Time] // when a quick look at a record last failed
 
 	seed                    maphash.Seed
 	calls, streams, waiting gauge
+	running                 gauge // tasks
 
 	closing     context.Context // done once Shutdown is called
 	close       context.CancelFunc
@@ -74,6 +79,8 @@ func New(p *pipeline.Pipeline, cfg Config) *Dispatcher {
 	d.host = inflight.Host{Sealer: cfg.Sealer, Logger: cfg.Logger, Budget: inflight.NewBudget(cfg.MaxBytesInFlight), Mail: &d.mail, Chain: p.Chain}
 	d.calls.init(cfg.MaxCalls, "calls in flight", "MaxCalls")
 	d.waiting.init(cfg.MaxCalls, "unanswered questions", "MaxCalls")
+	d.running.init(cfg.MaxCalls, "running tasks", "MaxCalls")
+	d.tasks = tasks.New(tasks.Config{Pipeline: p, Cluster: cfg.Cluster, Mail: &d.mail, Logger: cfg.Logger, MaxBytes: cfg.MaxTaskBytes})
 	d.streams.init(cfg.MaxStreams, "open streams", "MaxStreams")
 	d.closing, d.close = context.WithCancel(context.Background())
 	d.aborting, d.abort = context.WithCancel(context.Background())
@@ -161,17 +168,21 @@ func (d *Dispatcher) watch(server *http.Server) any {
 
 // Shutdown ends streams, refuses new requests and waits for running ones. When
 // ctx is done first, it cancels the calls that http.Server.Close would not: those
-// of older clients' sessions, and those on sockets.
+// of older clients' sessions, and those on sockets. It also fails the running tasks,
+// and its error names them.
 func (d *Dispatcher) Shutdown(ctx context.Context) error {
 	d.close()
 	defer d.unsubscribe()
 	defer d.sessions.evict(func(*session) bool { return true })
-	for pause := time.Millisecond; d.calls.held() || d.streams.held(); pause = min(2*pause, 50*time.Millisecond) {
+	for pause := time.Millisecond; d.calls.held() || d.streams.held() || d.running.held(); pause = min(2*pause, 50*time.Millisecond) {
 		select {
 		case <-ctx.Done():
 			d.abort()
 			for i := range d.tracked {
 				d.tracked[i].cancelAll("")
+			}
+			if ended := d.tasks.Abort(); ended != nil {
+				return fmt.Errorf("%w: %w", ended, ctx.Err())
 			}
 			return ctx.Err()
 		case <-time.After(pause):

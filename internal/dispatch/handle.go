@@ -210,7 +210,11 @@ func (x *exchange) serveInSession(ctx context.Context) (_ mcp.Result, err error)
 	if ctx.Err() != nil && errors.Is(context.Cause(ctx), errCancelled) {
 		return nil, errNoReply
 	}
-	// A typed tool keeps its error in the result.
+	return withStatus(result, err)
+}
+
+// withStatus returns the HTTP status that a typed tool has asked for. It keeps its error in the result.
+func withStatus(result mcp.Result, err error) (mcp.Result, error) {
 	if called, ok := result.(*mcp.CallToolResult); ok && err == nil && called != nil && called.IsError {
 		if asked := status.Of(called.GetError()); asked != nil {
 			return nil, asked
@@ -233,6 +237,12 @@ func (x *exchange) dispatch() (mcp.Result, error) {
 		return x.unsubscribe(req)
 	case *mcp.ServerRequest[*mcp.SetLoggingLevelParams]:
 		return x.setLevel(req)
+	case *mcp.ServerRequest[*inflight.TaskParams]:
+		return x.serveTaskRequest(req.Params)
+	case *mcp.CallToolRequest:
+		if x.mayBecomeTask() {
+			return x.callAsTask(req)
+		}
 	}
 	if !x.msg.IsRequest() {
 		x.notified()

@@ -25,6 +25,9 @@ func (x *exchange) appendResult(dst []byte, result mcp.Result) (_ []byte, err er
 	if v := reflect.ValueOf(result); !v.IsValid() || (v.Kind() == reflect.Pointer && v.IsNil()) {
 		return dst, errNilItem
 	}
+	if task, ok := result.(*inflight.TaskResult); ok {
+		return x.appendTask(dst, task)
+	}
 	asking := inflight.AsksForInput(result)
 	if called, ok := result.(*mcp.CallToolResult); ok && !asking && !x.modern && called.StructuredContent != nil {
 		result, err = x.forOlderClient(called)

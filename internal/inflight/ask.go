@@ -36,7 +36,7 @@ type Question struct {
 
 // Ask returns the client's answer to q. An older client is asked at once. For a
 // modern one the question is recorded and Ask returns ErrInputRequired, until the
-// request comes back with the answer.
+// request comes back with the answer. In a task, Ask waits for it.
 func (inv *Invocation) Ask(ctx context.Context, q Question) (mcp.InputResponse, error) {
 	if inv.Ended() {
 		return nil, fmt.Errorf("%w: the call has ended", ErrCannotAsk)
@@ -45,22 +45,25 @@ func (inv *Invocation) Ask(ctx context.Context, q Question) (mcp.InputResponse, 
 		return nil, inv.refuse(need)
 	}
 	if !inv.IsModern() {
-		return inv.askNow(ctx, q)
+		return inv.askNow(ctx, q, inv.AskOlder)
 	}
 	encoded, err := rawjson.Append(fmt.Appendf(nil, "%T %q", q.Request, q.About), q.Request)
 	if err != nil {
 		return nil, fmt.Errorf("call: question %q: %w", q.Key, err)
 	}
-	key := inv.path + q.Key
 	digest := Digest(string(encoded))
+	if inv.Task != nil && inv.Task.Started() {
+		return inv.askInTask(ctx, q, digest)
+	}
 
+	key := inv.path + q.Key
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	r, err := inv.openRound()
 	if err != nil {
 		return nil, err
 	}
-	if answer := r.state.Answers[key]; r.state.Answered[key] == digest && q.Check(answer) == nil {
+	if answer := r.answerTo(q, key, digest); answer != nil {
 		return answer, nil
 	}
 	if other, asked := r.digests[key]; asked && other != digest {
@@ -72,10 +75,18 @@ func (inv *Invocation) Ask(ctx context.Context, q Question) (mcp.InputResponse, 
 	return nil, ErrInputRequired
 }
 
-func (inv *Invocation) askNow(ctx context.Context, q Question) (answer mcp.InputResponse, err error) {
+// answerTo returns the valid answer that q has had, or nil.
+func (r *round) answerTo(q Question, key, digest string) mcp.InputResponse {
+	if answer := r.state.Answers[key]; r.state.Answered[key] == digest && q.Check(answer) == nil {
+		return answer
+	}
+	return nil
+}
+
+func (inv *Invocation) askNow(ctx context.Context, q Question, ask func(context.Context, mcp.InputRequest) (mcp.InputResponse, error)) (answer mcp.InputResponse, err error) {
 	defer inv.WaitFor()()
 	for range maxAttempts {
-		answer, err = inv.AskOlder(ctx, q.Request)
+		answer, err = ask(ctx, q.Request)
 		if sdk.IsInvalidAnswer(err) {
 			continue
 		}

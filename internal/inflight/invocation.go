@@ -45,6 +45,8 @@ type Invocation struct {
 	progress atomic.Int64 // when it last made some, in Unix nanoseconds
 	waits    atomic.Int32 // for answers and for children
 
+	timeAllowed atomic.Int64 // see AllowTime
+
 	// Guarded by the Request.
 	response Response
 	started  map[string]int // how many children, by tool and arguments

@@ -133,6 +133,11 @@ func Weigh(result mcp.Result) (size int) {
 		}
 		structured, _ := r.StructuredContent.(json.RawMessage)
 		size += len(structured)
+	case *TaskResult:
+		if r == nil {
+			return 0
+		}
+		size = len(r.Members)
 	case *mcp.ReadResourceResult:
 		if r == nil {
 			return 0

@@ -54,6 +54,9 @@ type Request struct {
 	View    View // from the URL of HTTP
 	Link    Link // nil when the SDK runs the transport
 
+	Task     Task      // nil unless it is a tool call that may become a task
+	Delivery *Delivery // nil unless it carries the end of a job
+
 	root *Invocation
 
 	private, uncacheable atomic.Bool

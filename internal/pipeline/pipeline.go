@@ -29,7 +29,10 @@ type Pipeline struct {
 	outer      atomic.Pointer[mcp.Middleware]
 	lastChecks sync.Once
 	sources    sources
-	views      views
+
+	tasks       atomic.Pointer[TaskSettings]
+	taskMethods sync.Once
+	views       views
 }
 
 // Of returns the Pipeline of srv. It fails if go-sdk is not as we need it.

@@ -103,6 +103,10 @@ var methods = map[string]Traits{
 	Discover: Upkeep | ModernOnly,
 	Listen:   Upkeep | ModernOnly | NeedsParams,
 
+	GetTask:    Upkeep | ModernOnly | NeedsParams,
+	UpdateTask: Upkeep | ModernOnly | NeedsParams,
+	CancelTask: Upkeep | ModernOnly | NeedsParams,
+
 	Initialize:  Upkeep | OlderOnly | NeedsParams,
 	Ping:        Upkeep | OlderOnly,
 	SetLevel:    Upkeep | OlderOnly | NeedsParams,

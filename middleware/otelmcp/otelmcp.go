@@ -150,7 +150,7 @@ func (s series) attributes() []attribute.KeyValue {
 // failure returns the attributes of an error, or nil.
 func (s series) failure() []attribute.KeyValue {
 	switch {
-	case s.outcome == outcome.OK || s.outcome == outcome.InputRequired:
+	case s.outcome == outcome.OK || s.outcome == outcome.InputRequired || s.outcome == outcome.Accepted:
 		return nil
 	case s.code == 0:
 		return []attribute.KeyValue{attribute.String("error.type", s.outcome)}

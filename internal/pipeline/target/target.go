@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -46,6 +47,9 @@ type Aim struct {
 	// URIs are those of subscriptions/listen, to which the SDK subscribes without
 	// passing middleware again.
 	URIs []string
+
+	// Tools are those that a task has run, for a request about it.
+	Tools []string
 }
 
 // AimOf returns the aim of req, which is zero if it has none.
@@ -60,6 +64,8 @@ func AimOf(req mcp.Request) Aim {
 		if p.Notifications != nil {
 			return Aim{URIs: p.Notifications.ResourceSubscriptions}
 		}
+	case *inflight.TaskParams:
+		return Aim{Tools: p.Tools}
 	case *mcp.CompleteParams:
 		if p.Ref != nil && p.Ref.Type == "ref/prompt" {
 			return Aim{Kind: Prompt, Name: p.Ref.Name}
@@ -72,7 +78,7 @@ func AimOf(req mcp.Request) Aim {
 
 // Equal reports whether two aims are the same.
 func (a Aim) Equal(b Aim) bool {
-	return a.Kind == b.Kind && a.Name == b.Name && slices.Equal(a.URIs, b.URIs)
+	return a.Kind == b.Kind && a.Name == b.Name && slices.Equal(a.URIs, b.URIs) && slices.Equal(a.Tools, b.Tools)
 }
 
 // All yields each thing that req is aimed at.
@@ -81,6 +87,11 @@ func All(req mcp.Request) iter.Seq2[Kind, string] {
 		aim := AimOf(req)
 		if aim.Kind != 0 && !yield(aim.Kind, aim.Name) {
 			return
+		}
+		for _, tool := range aim.Tools {
+			if !yield(Tool, tool) {
+				return
+			}
 		}
 		for _, uri := range aim.URIs {
 			if !yield(Resource, uri) {

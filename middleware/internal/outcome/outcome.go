@@ -17,6 +17,7 @@ import (
 const (
 	OK            = "ok"
 	InputRequired = "input_required" // the client is asked something, and will call again
+	Accepted      = "accepted"       // an API or an upstream has begun a task, whose end has an outcome of its own
 	ToolError     = "tool_error"
 	Denied        = "denied"
 	Limited       = "limited"
@@ -32,7 +33,8 @@ var ErrHidden = errors.New("hidden from this caller")
 // Of returns the outcome of a handler that has returned, and the JSON-RPC error
 // code that the client gets, or 0.
 func Of(ctx context.Context, result mcp.Result, err error) (name string, code int64) {
-	if inv := inflight.From(ctx); (inv != nil && inv.Waiting()) || inflight.AsksForInput(result) {
+	inv := inflight.From(ctx)
+	if (inv != nil && inv.Waiting()) || inflight.AsksForInput(result) {
 		return InputRequired, 0
 	}
 	called, _ := result.(*mcp.CallToolResult)
@@ -40,6 +42,8 @@ func Of(ctx context.Context, result mcp.Result, err error) (name string, code in
 	switch {
 	case err == nil && called != nil && called.IsError:
 		name, err = ToolError, called.GetError() // a typed tool keeps its error here
+	case err == nil && inv != nil && inv.Task != nil && inv.Task.HandedOver():
+		return Accepted, 0
 	case err == nil:
 		return OK, 0
 	case isRPC:
@@ -56,9 +60,9 @@ func Of(ctx context.Context, result mcp.Result, err error) (name string, code in
 		name = Denied
 	case code == http.StatusTooManyRequests:
 		name = Limited
-	case errors.Is(err, context.DeadlineExceeded) || errors.Is(ctx.Err(), context.DeadlineExceeded):
+	case errors.Is(err, context.DeadlineExceeded) || errors.Is(ctx.Err(), context.DeadlineExceeded) || errors.Is(context.Cause(ctx), context.DeadlineExceeded):
 		name = Timeout
-	case ctx.Err() != nil:
+	case ctx.Err() != nil || (inv.IsDelivery() && inv.Delivery.Cancelled):
 		name = Cancelled
 	}
 	return name, code

@@ -9,25 +9,21 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/mcpmount/mcpmount/internal/test/testkit"
 )
 
 // scenarios is how many must pass: the 37 and 30 that the suite scores, and the
-// others that it runs, such as the header and schema ones. Those of the tasks
-// extension, which is not implemented, are left out.
-var scenarios = map[string]int{testkit.Modern: 37 + 3, testkit.Legacy: 30 + 3}
+// others that it runs, such as the header and schema ones, and the ten of tasks.
+var scenarios = map[string]int{testkit.Modern: 37 + 3 + 10, testkit.Legacy: 30 + 3}
 
 var resultFolder = regexp.MustCompile(`^server-(.*)-\d{4}-\d\d-\d\dT`)
 
 // Run fails the test unless url passes every check, without a warning, in both eras.
 func Run(t *testing.T, url string) {
 	t.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	suite := filepath.Join(filepath.Dir(here), "node_modules", ".bin", "conformance")
+	const suite = "../conformance/node_modules/.bin/conformance" // from any folder of test/interop
 	testkit.Eras(t, func(t *testing.T, version string) {
 		results := t.TempDir()
 		if output, err := exec.Command(suite, "server", "--url", url, "--requirements", version, "--output-dir", results).CombinedOutput(); err != nil { //nolint:gosec // installed by npm ci
@@ -37,9 +33,6 @@ func Run(t *testing.T, url string) {
 		ran := 0
 		for _, file := range files {
 			name := resultFolder.FindStringSubmatch(filepath.Base(filepath.Dir(file)))[1]
-			if strings.HasPrefix(name, "tasks-") {
-				continue
-			}
 			ran++
 			var checks []struct{ ID, Status, ErrorMessage string }
 			text, _ := os.ReadFile(file) //nolint:gosec // in the test's own folder

@@ -1,0 +1,237 @@
+package tasks
+
+// A task that an API or an upstream runs.
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/status"
+)
+
+const cannotCancel = "the work cannot be cancelled where it runs, and goes on"
+
+var errToolGone = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "the tool that started this task is not on the server now, so the task cannot be reached"}
+
+// A storedCall is the call that started a job, kept for the delivery of its end.
+type storedCall struct {
+	Name      string           `json:"name"`
+	Arguments json.RawMessage  `json:"arguments,omitempty"`
+	Answers   inflight.Answers `json:"answers"`
+}
+
+// Follow implements inflight.Task.
+func (w *worker) Follow(ctx context.Context, inv *inflight.Invocation, job inflight.Job, accepted *mcp.CallToolResult) (*mcp.CallToolResult, error) {
+	for caller := inv; caller != nil; caller = caller.Parent {
+		if caller.Role != inflight.Requested && caller.Role != inflight.Delegated { // code waits for the result
+			return w.await(ctx, inv, job)
+		}
+	}
+	answers := inv.Answers()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.job = &job
+	w.answers = answers
+	return accepted, nil
+}
+
+// HandedOver implements inflight.Task.
+func (w *worker) HandedOver() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.job != nil
+}
+
+func (w *worker) storeJob(ctx context.Context) (record, error) {
+	m := w.manager
+	call, err := json.Marshal(storedCall{Name: w.params.Name, Arguments: w.params.Arguments, Answers: w.answers})
+	if err != nil {
+		return w.record, err
+	}
+	if _, err := m.Cluster.Swap(ctx, w.ref.callKey(), nil, call, time.Until(w.record.Expires)); err != nil {
+		return w.record, m.clusterFailed(ctx, err)
+	}
+	m.ledger.add(w.caller, w.ref, len(call), w.record.Expires)
+	return m.change(ctx, w.ref, &w.record, func(r *record) {
+		if r.Ended == "" {
+			*r = record{Created: r.Created, Updated: r.Updated, Expires: r.Expires, Tools: w.record.Tools, Needs: w.record.Needs}
+			r.Job = w.job
+			r.Message = clip(w.job.Message)
+		}
+	})
+}
+
+// await polls a job until it ends, for a tool that another has invoked.
+func (w *worker) await(ctx context.Context, inv *inflight.Invocation, job inflight.Job) (*mcp.CallToolResult, error) {
+	follower := w.manager.Pipeline.FollowerOf(job)
+	if follower == nil {
+		return nil, errToolGone
+	}
+	_ = w.Start(ctx) // the job runs already, so without a task the request waits for it
+	ctx, cancel := context.WithTimeout(ctx, w.settings.MaxDuration)
+	defer cancel()
+	pace := record{Created: time.Now(), Job: &job}
+	for {
+		w.SetStatus(job.Message)
+		select {
+		case <-time.After(pace.pollInterval()):
+		case <-ctx.Done():
+			stopping, stop := context.WithTimeout(context.WithoutCancel(ctx), clusterWait)
+			_, _ = follower.Cancel(stopping, inv, job) // the caller is told that it may have been done
+			stop()
+			return nil, ctx.Err()
+		}
+		state, err := follower.Poll(ctx, inv, job)
+		if err == nil && len(state.Questions) > 0 {
+			err = w.passQuestions(ctx, inv, follower, state)
+		}
+		switch {
+		case ctx.Err() != nil:
+			continue
+		case err != nil:
+			return nil, errors.New(err.Error() + mayBeDone) // its status would invite a retry
+		case state.Failure != nil:
+			return nil, state.Failure
+		case state.Ended():
+			return resultOf(state), nil
+		}
+		job = state.Job
+	}
+}
+
+func (w *worker) passQuestions(ctx context.Context, inv *inflight.Invocation, follower inflight.Follower, state inflight.JobState) error {
+	if !w.Started() {
+		return inflight.ErrCannotAsk
+	}
+	encoded, _ := json.Marshal(state.Questions) // they were JSON
+	var questions mcp.InputRequestMap
+	if err := json.Unmarshal(encoded, &questions); err != nil {
+		return err
+	}
+	answers, err := w.askAll(ctx, questions)
+	if err != nil {
+		return err
+	}
+	given := map[string]json.RawMessage{}
+	for key, answer := range answers {
+		given[key], _ = json.Marshal(answer) // likewise
+	}
+	return follower.Answer(ctx, inv, state.Job, given)
+}
+
+// resultOf returns the result of a job that has not failed.
+func resultOf(state inflight.JobState) *mcp.CallToolResult {
+	if !state.Cancelled {
+		return state.Result
+	}
+	result := &mcp.CallToolResult{}
+	result.SetError(context.Canceled)
+	result.Content = []mcp.Content{&mcp.TextContent{Text: cancelled().message}}
+	return result
+}
+
+// poll asks after the job once, unless it is too early, and brings the record up to date.
+func (q *request) poll(ctx context.Context) error {
+	if time.Now().Before(q.record.Job.NotBefore) {
+		return nil
+	}
+	follower := q.Pipeline.FollowerOf(*q.record.Job)
+	if follower == nil {
+		return errToolGone
+	}
+	state, err := follower.Poll(ctx, inflight.From(ctx), *q.record.Job)
+	if err != nil {
+		return err
+	}
+	if limit := q.Pipeline.Tasks().MaxDuration; !state.Ended() && time.Since(q.record.Created) > limit {
+		message := fmt.Sprintf("the task did not finish within %v (task.Options.MaxDuration); its work was not cancelled, and may go on", limit)
+		state.Failure = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: message}
+	}
+	if state.Ended() {
+		return q.deliver(ctx, state)
+	}
+	state.Message = clip(state.Message)
+	if state.Job == *q.record.Job && len(state.Questions)+len(q.record.Questions) == 0 {
+		return nil
+	}
+	return q.edit(ctx, func(r *record) {
+		r.Job = &state.Job
+		r.Message = state.Message
+		r.Questions = maps.Clone(state.Questions)
+	})
+}
+
+// deliver passes the end of a job through the middleware, and stores what comes of it.
+func (q *request) deliver(ctx context.Context, state inflight.JobState) error {
+	stored, err := q.Cluster.Get(ctx, q.task.callKey())
+	if err != nil {
+		return q.clusterFailed(ctx, err)
+	}
+	var call storedCall
+	if json.Unmarshal(stored, &call) != nil { // another poll has delivered it, or the cluster has lost it
+		return q.end(ctx, failed("the shared store has lost the task's call"+mayBeDone))
+	}
+	// An API may answer for a job that it has cancelled as for one that it never had.
+	state.Cancelled = state.Cancelled || (q.record.Cancelling && state.Result != nil && state.Result.IsError)
+	delivery := &inflight.Delivery{TaskID: q.task.id, JobState: state}
+	delivery.Result = resultOf(state)
+	result, err := q.exchange.Run(ctx, &mcp.CallToolParamsRaw{Name: call.Name, Arguments: call.Arguments}, func(r *inflight.Request) {
+		r.Delivery = delivery
+		r.Remember(call.Answers)
+	})
+	e := endingOf(q.exchange, result, err)
+	switch {
+	case status.Of(err) != nil || ctx.Err() != nil: // the next poll tries again
+		return cmp.Or(err, ctx.Err())
+	case inflight.AsksForInput(result):
+		e = failed("the work has ended, but middleware has a new question before it gives out the result")
+	case state.Cancelled:
+		e = cancelled()
+	}
+	if err := q.end(ctx, e); err != nil {
+		return err
+	}
+	_ = q.erase(ctx, q.task.callKey()) // else it expires
+	return nil
+}
+
+func (q *request) answerJob(ctx context.Context, answers map[string]json.RawMessage) error {
+	follower := q.Pipeline.FollowerOf(*q.record.Job)
+	if follower == nil {
+		return errToolGone
+	}
+	return follower.Answer(ctx, inflight.From(ctx), *q.record.Job, answers)
+}
+
+// cancelJob polls first: cancelling a job that has ended might delete its result.
+func (q *request) cancelJob(ctx context.Context) error {
+	q.record.Job.NotBefore = time.Time{}
+	if err := q.poll(ctx); err != nil || q.record.Ended != "" {
+		return err
+	}
+	follower := q.Pipeline.FollowerOf(*q.record.Job)
+	if follower == nil {
+		return errToolGone
+	}
+	asked, err := follower.Cancel(ctx, inflight.From(ctx), *q.record.Job)
+	if err != nil {
+		return err
+	}
+	return q.edit(ctx, func(r *record) {
+		r.Cancelling = r.Cancelling || asked
+		if asked {
+			r.Job.NotBefore = time.Time{}
+		} else {
+			r.Uncancellable = true
+		}
+	})
+}
