@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -12,6 +11,7 @@ import (
 	"github.com/mcpmount/mcpmount/call"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 // A caller is who sends one request, as far as an upstream is concerned.
@@ -26,7 +26,7 @@ type caller struct {
 
 // authorize identifies the caller and gets its token. The error is fit for the client.
 func (u *upstream) authorize(ctx context.Context, r *inflight.Request) (*caller, error) {
-	who := &caller{Caller: r.Caller, session: r.Session, modern: r.IsModern(), capabilities: declare(r.Capabilities())}
+	who := &caller{Caller: r.Caller, session: r.Session, modern: r.IsModern(), capabilities: declare(r.Capabilities(), false)}
 	if u.CallerToken == nil {
 		return who, nil
 	}
@@ -73,10 +73,12 @@ func passable(withRoots bool) *mcp.ClientCapabilities {
 	return caps
 }
 
-// declare encodes a client's capabilities, less tasks, whose methods are not forwarded.
-func declare(caps *mcp.ClientCapabilities) []byte {
+// declare encodes a client's capabilities. Tasks are among them only for a request that can follow one.
+func declare(caps *mcp.ClientCapabilities, withTasks bool) []byte {
 	extensions := maps.Clone(caps.Extensions)
-	maps.DeleteFunc(extensions, func(name string, _ any) bool { return strings.HasSuffix(name, "/tasks") })
+	if !withTasks {
+		delete(extensions, wire.TasksExtension)
+	}
 	encoded, err := rawjson.Append(nil, struct {
 		Elicitation  *mcp.ElicitationCapabilities `json:"elicitation,omitempty"`
 		Sampling     *mcp.SamplingCapabilities    `json:"sampling,omitempty"`

@@ -52,6 +52,7 @@ func (u *upstream) forward(ctx context.Context, inv *inflight.Invocation, req mc
 	case err != nil:
 		return nil, u.explain(ctx, err)
 	case s.conn.Modern():
+		u.offerTasks(back, s.conn, r)
 		return u.sendInRounds(back, s, r, state.Upstream, answers)
 	case who.modern && s.conn.MayAsk() && inv.CanAnswer() && r.Name != "":
 		return back.conclude(u.park(back, s, r).attend(ctx, back, nil))
@@ -65,8 +66,8 @@ func (back *relay) prepare(r *client.Request, meta mcp.Meta) (err error) {
 	r.Account = back.inv.Account
 	r.Capabilities = back.capabilities
 	r.Token = back.token
-	r.Progress = back.progressToken != nil
-	r.LogLevel = "debug" // an older client's level is applied by its session
+	r.Progress = back.progressToken != nil || back.inv.TimeAllowed() > 0 // as the status of a task
+	r.LogLevel = "debug"                                                 // an older client's level is applied by its session
 	if back.modern {
 		r.LogLevel, _ = meta[mcp.MetaKeyLogLevel].(string)
 	}
@@ -103,6 +104,9 @@ func (u *upstream) sendOnce(ctx context.Context, s *session, who *caller, r *cli
 	got, err := decodeResult(raw)
 	if err != nil {
 		return nil, err
+	}
+	if got.isTask() && !mayBeTask(r) {
+		return nil, fmt.Errorf("%w: it is a task, which the request did not allow", client.ErrBadReply)
 	}
 	if r.Method == wire.CallTool && !got.asks() {
 		got.loss = u.sessions.noteCall(s, who)

@@ -42,6 +42,9 @@ func (u *upstream) callTool(name string, paramHeaders wire.ParamHeaders) mcp.Too
 		r := &client.Request{Method: wire.CallTool, Name: name, Params: append([]byte(head), arguments...), Header: paramHeaders.Header(arguments)}
 		return invoked(ctx, u.proxy, r.Method, req, func(ctx context.Context, inv *inflight.Invocation) (*mcp.CallToolResult, error) {
 			got, err := u.forward(ctx, inv, req, r)
+			if err == nil && got.isTask() {
+				return u.followTask(ctx, inv, got)
+			}
 			if err == nil {
 				return u.toolResult(got), nil
 			}

@@ -187,7 +187,7 @@ func (u *upstream) homeConfig() client.Config {
 	cfg := client.Config{
 		URL: u.URL, SSE: u.SSE, Header: u.header(), Dir: u.Dir, Session: u.Session,
 		Shared:       !u.runsPerCaller(), // else only the local person calls on it
-		Capabilities: declare(passable(u.Isolate || (u.URL != "" && !u.Shared))),
+		Capabilities: declare(passable(u.Isolate || (u.URL != "" && !u.Shared)), false),
 		Meta:         appendVia(nil, []string{u.proxy.id}),
 		MaxBytes:     u.proxy.opts.MaxMessageBytes, Logger: u.log, Changed: u.changed,
 	}

@@ -32,7 +32,11 @@ func (back *relay) Notify(method string, params []byte) {
 	case wire.Progress:
 		back.inv.NoteProgress()
 		var p mcp.ProgressNotificationParams
-		if back.progressToken != nil && decode(params, &p) == nil {
+		if decode(params, &p) != nil {
+			return
+		}
+		back.inv.SetStatus(p.Progress, p.Total, p.Message)
+		if back.progressToken != nil {
 			p.ProgressToken = back.progressToken
 			_ = back.session.NotifyProgress(back.ctx, &p)
 		}

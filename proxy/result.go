@@ -61,7 +61,7 @@ func decodeResult(text []byte) (*result, error) {
 	switch {
 	case got.resultType == "" && string(got.structured) == "null":
 		got.structured = nil // before 2026-07-28, it can only mean none
-	case got.resultType != "" && got.resultType != "complete" && !got.asks():
+	case got.resultType != "" && got.resultType != "complete" && !got.asks() && !got.isTask():
 		return nil, fmt.Errorf("%w: a result of type %.40q cannot be passed on", client.ErrBadReply, got.resultType)
 	}
 	delete(got.meta, mcp.MetaKeyServerInfo)
@@ -105,6 +105,8 @@ func (r *result) set(key string, value []byte) error {
 }
 
 func (r *result) asks() bool { return r.resultType == "input_required" }
+
+func (r *result) isTask() bool { return r.resultType == "task" }
 
 func (u *upstream) toolResult(got *result) *mcp.CallToolResult {
 	r := &mcp.CallToolResult{Meta: u.exposeMeta(got.meta), IsError: got.isError, Content: make([]mcp.Content, len(got.content))}

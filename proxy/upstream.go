@@ -163,6 +163,9 @@ func (u *upstream) serve(tried func()) error {
 	}
 	home.conn = conn
 	close(home.ready)
+	if u.hasTasks(conn) {
+		_ = u.proxy.server.EnableTasks(nil) // Mount has made the check that can fail
+	}
 
 	for timeouts := 0; ; {
 		err := u.refresh(conn)

@@ -55,8 +55,10 @@ type Task interface {
 // A Job is work that an API or an upstream does by itself. It is stored, and holds no credentials.
 type Job struct {
 	Source string `json:"source"` // tells its Follower from others
-	Tool   string `json:"tool"`
 	Handle string `json:"handle"` // what the Follower finds it by
+
+	// Local tells that only this replica can reach it, so the call waits for it here.
+	Local bool `json:"-"`
 
 	Message   string        `json:"message,omitempty"`
 	Interval  time.Duration `json:"interval,omitempty"` // suggested between polls

@@ -31,6 +31,9 @@ type storedCall struct {
 
 // Follow implements inflight.Task.
 func (w *worker) Follow(ctx context.Context, inv *inflight.Invocation, job inflight.Job, accepted *mcp.CallToolResult) (*mcp.CallToolResult, error) {
+	if job.Local {
+		return w.await(ctx, inv, job)
+	}
 	for caller := inv; caller != nil; caller = caller.Parent {
 		if caller.Role != inflight.Requested && caller.Role != inflight.Delegated { // code waits for the result
 			return w.await(ctx, inv, job)
@@ -70,7 +73,7 @@ func (w *worker) storeJob(ctx context.Context) (record, error) {
 	})
 }
 
-// await polls a job until it ends, for a tool that another has invoked.
+// await polls a job until it ends, for a call that cannot be handed over to it.
 func (w *worker) await(ctx context.Context, inv *inflight.Invocation, job inflight.Job) (*mcp.CallToolResult, error) {
 	follower := w.manager.Pipeline.FollowerOf(job)
 	if follower == nil {
