@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
@@ -33,18 +35,15 @@ func (e *ToolError) Error() string {
 	return e.Tool + ": " + strings.Join(texts, "\n")
 }
 
-// Unwrap returns the error that the tool's handler gave, if any.
-func (e *ToolError) Unwrap() error { return e.Result.GetError() }
-
 // Invoke runs another tool of the server as the caller, from a handler or from a
 // route that a tool reached. It passes all middleware, so its scopes, filters,
 // limits and confirmation apply, and it has a line in the audit log. arguments is
 // whatever encoding/json makes an object of, or nil. The result is whole, whatever
-// would shorten it for a model.
+// would shorten it for a model, and its StructuredContent is a json.RawMessage.
 //
 // The error is a *ToolError if the tool failed, an *HTTPError if it was refused,
 // and ErrInputRequired if it has a question for a 2026-07-28 client. Return that
-// at once. The handler runs again with the answer, and each Invoke that had
+// at once: no further tool runs. The handler runs again with the answer, and each Invoke that had
 // finished then returns its first result without running the tool again. For that,
 // invoke the same tools with the same arguments on every run.
 func Invoke(ctx context.Context, tool string, arguments any) (*mcp.CallToolResult, error) {
@@ -63,12 +62,21 @@ func Invoke(ctx context.Context, tool string, arguments any) (*mcp.CallToolResul
 	}
 	outcome := inv.Invoke(ctx, tool, encoded)
 	if outcome.Err != nil {
-		return nil, outcome.Err
+		return nil, withStatus(outcome.Err)
 	}
 	if outcome.Result.IsError || outcome.Response.Incomplete {
 		return nil, &ToolError{Tool: tool, Status: outcome.Response.Status, Result: outcome.Result}
 	}
 	return outcome.Result, nil
+}
+
+// withStatus restores an HTTPError that an earlier round has recorded.
+func withStatus(err error) error {
+	rpc, ok := errors.AsType[*jsonrpc.Error](err)
+	if !ok || rpc.Code < http.StatusBadRequest || rpc.Code > 599 || errors.As(err, new(*HTTPError)) {
+		return err
+	}
+	return &HTTPError{Status: int(rpc.Code), Message: rpc.Message}
 }
 
 // live returns the invocation that ctx belongs to, unless it has ended.

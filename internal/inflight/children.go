@@ -10,13 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
+	"net/http"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/sdk"
+	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
@@ -28,6 +27,8 @@ type Outcome struct {
 	Result   *mcp.CallToolResult
 	Response Response
 	Err      error
+
+	notRun bool // it failed, and is known to have changed nothing
 }
 
 // Invoke runs a tool as a child of inv, through the whole chain. ctx derives from inv.
@@ -51,14 +52,22 @@ func (inv *Invocation) Invoke(ctx context.Context, tool string, arguments json.R
 		return Outcome{Err: err}
 	}
 	if earlier != nil {
-		inv.noteFinished(tool)
+		inv.noteOutcome(tool, *earlier)
 		return *earlier
 	}
+	// An older client's question would block here. A handler that goes on, as to
+	// undo its earlier steps, has taken the question for a failure.
+	if inv.Waiting() {
+		child.recordPending(deferred)
+		return Outcome{Err: ErrInputRequired}
+	}
 	outcome := child.runAsChild()
-	if errors.Is(outcome.Err, ErrInputRequired) {
-		inv.noteFinished(child.finishedChildren()...)
-	} else if !wasRefused(outcome) {
-		inv.noteFinished(tool)
+	switch {
+	case errors.Is(outcome.Err, ErrInputRequired):
+		inv.noteSteps(child.steps()...)
+		child.recordPending(asking)
+	case !invitesRetry(outcome.Err):
+		inv.noteOutcome(tool, outcome)
 		child.record(outcome)
 	}
 	return outcome
@@ -104,77 +113,50 @@ func (inv *Invocation) runAsChild() Outcome {
 	}
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	return Outcome{Result: called, Response: inv.response, Err: err}
+	return newOutcome(called, inv.response, err)
 }
 
-// wasRefused reports whether a child was turned away, so that a later round may try it again.
-func wasRefused(o Outcome) bool {
-	if o.Err == nil && o.Result.IsError {
-		return invitesRetry(o.Result.GetError())
+// newOutcome puts what a child returned in a form that a record can hold, so that
+// its parent sees the same in every round.
+func newOutcome(result *mcp.CallToolResult, response Response, err error) Outcome {
+	cause := err
+	if err == nil && result.IsError {
+		cause = result.GetError()
 	}
-	rpc, ok := errors.AsType[*jsonrpc.Error](o.Err)
-	return invitesRetry(o.Err) || (ok && rpc.Code == jsonrpc.CodeInvalidParams)
+	code := codeOf(cause)
+	notRun := errors.Is(cause, ErrNotRun) || code == jsonrpc.CodeInvalidParams || isClientError(int(code)) || isClientError(response.Status)
+	if err != nil || invitesRetry(cause) || isClientError(int(code)) || code >= http.StatusInternalServerError {
+		return Outcome{Err: cause, notRun: notRun}
+	}
+	if _, isRaw := result.StructuredContent.(json.RawMessage); !isRaw && result.StructuredContent != nil {
+		structured, err := rawjson.Append(nil, result.StructuredContent)
+		if err != nil {
+			return Outcome{Err: fmt.Errorf("the tool ran, but its result is no JSON: %w", err)}
+		}
+		result = new(*result)
+		result.StructuredContent = json.RawMessage(structured)
+	}
+	return Outcome{Result: result, Response: response, notRun: notRun}
+}
+
+func isClientError(status int) bool {
+	return status >= http.StatusBadRequest && status < http.StatusInternalServerError
+}
+
+// codeOf returns the JSON-RPC code of err, which may be an HTTP status, or 0.
+func codeOf(err error) int64 {
+	if rpc, ok := errors.AsType[*jsonrpc.Error](err); ok {
+		return rpc.Code
+	}
+	return 0
 }
 
 // invitesRetry reports whether err tells a client that nothing happened, and that
 // it may send the request again once it has signed in, waited or gained a capability.
 func invitesRetry(err error) bool {
-	rpc, ok := errors.AsType[*jsonrpc.Error](err)
-	return ok && ((rpc.Code >= 400 && rpc.Code < 600) || rpc.Code == mcp.CodeMissingRequiredClientCapabilities)
-}
-
-func (inv *Invocation) noteFinished(tools ...string) {
-	inv.mu.Lock()
-	defer inv.mu.Unlock()
-	for _, tool := range tools {
-		if !slices.Contains(inv.finished, tool) {
-			inv.finished = append(inv.finished, tool)
-		}
+	switch codeOf(err) {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests, mcp.CodeMissingRequiredClientCapabilities:
+		return true
 	}
-}
-
-func (inv *Invocation) finishedChildren() []string {
-	inv.mu.Lock()
-	defer inv.mu.Unlock()
-	return slices.Clone(inv.finished)
-}
-
-// owningUp names the children that may have changed something, if inv has failed
-// after them. Such a failure must not invite a retry, which would run them again.
-func (inv *Invocation) owningUp(result mcp.Result, err error) (mcp.Result, error) {
-	called, _ := result.(*mcp.CallToolResult)
-	if err == nil && (called == nil || !called.IsError) {
-		return result, nil
-	}
-	writes := inv.writers(inv, inv.finishedChildren())
-	if len(writes) == 0 {
-		return result, err
-	}
-	remark := "These steps had run before the failure, and calling again would repeat them: " + strings.Join(writes, ", ") + "."
-	if _, isTool := inv.Message.(*mcp.CallToolRequest); !isTool {
-		return nil, fmt.Errorf("%v. %s", err, remark) //nolint:errorlint // its status must not reach the client
-	}
-	failed := &mcp.CallToolResult{IsError: true}
-	if err != nil {
-		failed.Content = []mcp.Content{&mcp.TextContent{Text: err.Error()}}
-	} else {
-		failed.Meta = called.Meta
-		failed.Content = slices.Clip(called.Content)
-		failed.StructuredContent = called.StructuredContent
-	}
-	failed.Content = append(failed.Content, &mcp.TextContent{Text: remark})
-	return failed, nil
-}
-
-// writers returns the tools that do not say that they only read.
-func (inv *Invocation) writers(ctx context.Context, tools []string) []string {
-	if len(tools) == 0 {
-		return nil
-	}
-	for _, tool := range sdk.ToolsOf(ctx, inv.Session) {
-		if tool.Annotations != nil && tool.Annotations.ReadOnlyHint {
-			tools = slices.DeleteFunc(tools, func(name string) bool { return name == tool.Name })
-		}
-	}
-	return tools
+	return false
 }

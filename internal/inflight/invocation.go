@@ -50,7 +50,7 @@ type Invocation struct {
 	// Guarded by the Request.
 	response Response
 	started  map[string]int // how many children, by tool and arguments
-	finished []string       // the tools of the children that have run
+	finished []step
 }
 
 // A Response is what an invocation's HTTP request came to, if it made one.
@@ -95,9 +95,12 @@ func (inv *Invocation) Ended() bool { return inv.ended.Load() }
 
 // Run serves the request with next. ctx is inv, the first invocation, or derives
 // from it. If the handler left questions open, they replace its result.
-func (inv *Invocation) Run(ctx context.Context, method string, next mcp.MethodHandler) (mcp.Result, error) {
+func (inv *Invocation) Run(ctx context.Context, method string, next mcp.MethodHandler) (result mcp.Result, err error) {
 	defer inv.ended.Store(true)
-	result, err := next(ctx, method, inv.Message)
+	returned := false
+	defer inv.ownUpToPanic(&returned, &result, &err)
+	result, err = next(ctx, method, inv.Message)
+	returned = true
 	return inv.owningUp(inv.closeRound(result, err))
 }
 
@@ -111,9 +114,8 @@ func Delegate(ctx context.Context, role Role, req *mcp.CallToolRequest, next mcp
 	child := parent.newChild(ctx, role, req, parent.path)
 	child.Account = parent.Account
 	defer child.ended.Store(true)
-	result, err := next(child, wire.CallTool, req)
-	parent.noteFinished(child.finishedChildren()...)
-	return result, err
+	defer func() { parent.noteSteps(child.steps()...) }()
+	return next(child, wire.CallTool, req)
 }
 
 func (inv *Invocation) newChild(ctx context.Context, role Role, req *mcp.CallToolRequest, path string) *Invocation {

@@ -1,26 +1,34 @@
 package inflight
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
 // maxRecorded is how many bytes of its children's results a request keeps for later rounds.
 const maxRecorded = 16 << 20
 
-// A childRecord is a finished child, as it travels in the state.
+// A pending says why a child has not finished.
+type pending string
+
+const (
+	asking   pending = "asking"   // it has a question
+	deferred pending = "deferred" // another had one, so it did not start
+)
+
+// A childRecord is a child, as it travels in the state.
 type childRecord struct {
 	Parent   string   `json:"parent,omitempty"` // its path
 	Tool     string   `json:"tool"`
+	Pending  pending  `json:"pending,omitempty"`
 	Response Response `json:"response,omitzero"`
+	NotRun   bool     `json:"notRun,omitempty"`
 
 	// With none of these, the result was too large to keep. The SDK would round the
 	// numbers of structured content, so that stands apart.
@@ -37,8 +45,8 @@ func (inv *Invocation) recall(ctx context.Context) (*Outcome, error) {
 		return nil, err
 	case record != nil:
 		return record.outcome(), nil
-	case unmatched && len(inv.writers(ctx, []string{inv.Tool})) > 0:
-		return nil, fmt.Errorf("%q ran before the question with other arguments, and was not run again; invoke it in the same order and with the same arguments in every round", inv.Tool)
+	case unmatched && !inv.readers(ctx)[inv.Tool]:
+		return nil, fmt.Errorf("%q was invoked before the question with other arguments, and was not run again; invoke it in the same order and with the same arguments in every round, so with no fresh time or random key", inv.Tool)
 	}
 	return nil, nil
 }
@@ -55,11 +63,18 @@ func (inv *Invocation) findRecord() (_ *childRecord, unmatched bool, _ error) {
 		return nil, false, err
 	}
 	kind := childKind{inv.Parent.path, inv.Tool}
-	if record := r.state.Children[inv.path]; record != nil {
-		r.unrecalled[kind]--
-		return record, false, nil
+	record := r.state.Children[inv.path]
+	if record == nil {
+		return nil, r.unrecalled[kind] > 0, nil
 	}
-	return nil, r.unrecalled[kind] > 0, nil
+	if record.Pending != deferred {
+		r.unrecalled[kind]--
+	}
+	if record.Pending != "" {
+		delete(r.state.Children, inv.path)
+		return nil, false, nil
+	}
+	return record, false, nil
 }
 
 type childKind struct{ parent, tool string }
@@ -67,7 +82,7 @@ type childKind struct{ parent, tool string }
 func (c *childRecord) outcome() *Outcome {
 	switch {
 	case c.Error != nil:
-		return &Outcome{Err: c.Error}
+		return &Outcome{Err: c.Error, notRun: c.NotRun}
 	case c.Result == nil:
 		return &Outcome{Err: fmt.Errorf("%q ran before the question, and was not run again; its result was too large to keep", c.Tool)}
 	}
@@ -75,7 +90,16 @@ func (c *childRecord) outcome() *Outcome {
 	if c.Structured != nil {
 		result.StructuredContent = c.Structured
 	}
-	return &Outcome{Result: result, Response: c.Response}
+	return &Outcome{Result: result, Response: c.Response, notRun: c.NotRun}
+}
+
+// recordPending notes that the next round is expected to invoke inv again. The round is open.
+func (inv *Invocation) recordPending(why pending) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	if inv.round != nil && inv.round.opened {
+		inv.round.state.Children[inv.path] = &childRecord{Parent: inv.Parent.path, Tool: inv.Tool, Pending: why}
+	}
 }
 
 // record keeps the outcome of inv, in case a question follows.
@@ -83,19 +107,15 @@ func (inv *Invocation) record(o Outcome) {
 	if !inv.hasRounds() || !inv.CanAnswer() {
 		return
 	}
-	record := &childRecord{Parent: inv.Parent.path, Tool: inv.Tool, Response: o.Response}
+	record := &childRecord{Parent: inv.Parent.path, Tool: inv.Tool, Response: o.Response, NotRun: o.notRun}
 	size := 0
 	if o.Err != nil {
-		record.Error = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: o.Err.Error()}
-		if rpc, ok := errors.AsType[*jsonrpc.Error](o.Err); ok {
-			record.Error.Code = rpc.Code
-		}
+		record.Error = &jsonrpc.Error{Code: cmp.Or(codeOf(o.Err), jsonrpc.CodeInternalError), Message: o.Err.Error()}
 	} else {
 		record.Result = copyResult(o.Result) // the parent may change its own
-		if o.Result.StructuredContent != nil {
-			record.Structured, _ = rawjson.Append(nil, o.Result.StructuredContent) // what cannot be encoded is left out
-			record.Result.StructuredContent = nil
-		}
+		structured, _ := o.Result.StructuredContent.(json.RawMessage)
+		record.Structured = slices.Clone(structured)
+		record.Result.StructuredContent = nil
 		size = Weigh(record.Result) + len(record.Structured)
 	}
 	inv.mu.Lock()

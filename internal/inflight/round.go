@@ -41,6 +41,7 @@ type roundState struct {
 	Answers   mcp.InputResponseMap `json:"answers,omitempty"`
 	Suspended map[string]string    `json:"suspended,omitempty"` // by path
 	Paid      []string             `json:"paid,omitempty"`
+	Steps     []step               `json:"steps,omitempty"`
 
 	Children map[string]*childRecord `json:"children,omitempty"` // by path
 	Recorded int                     `json:"recorded,omitempty"` // the size of their results
@@ -133,7 +134,9 @@ func (r *round) prepare() {
 		}
 	}
 	for _, child := range s.Children {
-		r.unrecalled[childKind{child.Parent, child.Tool}]++
+		if child.Pending != deferred {
+			r.unrecalled[childKind{child.Parent, child.Tool}]++
+		}
 	}
 }
 
@@ -241,7 +244,9 @@ func (r *Request) closeRound(result mcp.Result, err error) (mcp.Result, error) {
 	case len(current.waiting) == 0:
 		return result, err
 	}
-	state, err := r.seal(current.next())
+	next := current.next()
+	next.Steps = withSteps(next.Steps, r.root.finished)
+	state, err := r.seal(next)
 	if err != nil {
 		return nil, err
 	}
