@@ -81,11 +81,44 @@ func TestRedirects(t *testing.T) {
 	client := oauth2.NewClient(t.Context(), oauth2.StaticTokenSource(&oauth2.Token{AccessToken: "abc"}))
 	call := direct(t, load(t, paths(`"/{status}":{"parameters":[{"name":"to","in":"query"}],"get":{},"post":{}}`)), openapi.Options{BaseURL: site, Client: client})
 	wantResult(t, call("get_status", `{"status":302,"to":"/here"}`), false, "GET arrived with 10")
-	wantResult(t, call("post_status", `{"status":308,"to":"/here"}`), false, "POST arrived")
+	wantResult(t, call("post_status", `{"status":308,"to":"/v2/308"}`), false, "POST arrived")
 	wantResult(t, call("post_status", `{"status":303,"to":"/here"}`), false, "GET arrived")
 	wantResult(t, call("post_status", `{"status":301,"to":"/here"}`), true, "HTTP 301", "Location: /here", "may have been done")
 	wantResult(t, call("get_status", `{"status":307,"to":"`+elsewhere+`"}`), false, "HTTP 307", "Location: "+elsewhere)
 	other.none(t)
+}
+
+func TestARedirectedWriteSaysWhatBecameOfIt(t *testing.T) {
+	api := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if status, err := strconv.Atoi(r.URL.Path[1:]); err == nil {
+			http.Redirect(w, r, r.URL.Query().Get("to"), status)
+		}
+	})
+	const done, notDone = "usually means that it was done", "not done"
+	targets(t, api, func(t *testing.T, opts openapi.Options) {
+		call := direct(t, load(t, paths(`"/{status}":{"parameters":[{"name":"to","in":"query"}],"post":{}}`)), opts)
+		for _, c := range []struct {
+			status   int
+			to, want string
+		}{
+			{303, "/auth/users/7", done},
+			{303, "/oauth/clients/7", done},
+			{303, "/posts/how-to-login", done},
+			{303, "/users/sign_in", notDone},
+			{303, "/wp-login.php", notDone},
+			{303, "/?next=/orders", notDone},
+			{303, "/session?return_to=/orders", notDone},
+			{303, "https://id.example.com/start?client_id=app&response_type=code", notDone},
+			{302, "/orders/7", "may have been done"},
+			{307, "/login", notDone},
+			{308, "/maintenance", notDone},
+		} {
+			wantResult(t, call("post_status", fmt.Sprintf(`{"status":%d,"to":%q}`, c.status, c.to)), c.want != done, c.want)
+		}
+		if opts.Handler == nil {
+			wantResult(t, call("post_status", `{"status":303,"to":"/302?to=/login"}`), true, notDone)
+		}
+	})
 }
 
 func TestNoResponse(t *testing.T) {

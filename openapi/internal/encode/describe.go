@@ -71,30 +71,53 @@ func replaceField(fields []send.Field, name, own string) []send.Field {
 }
 
 func describeBody(value []byte) string {
-	body, _ := rawjson.Check(value)
+	checked, _ := rawjson.Check(value)
+	body := withPlainStrings(checked)
 	if len(body) <= plainBody {
 		return "\n\n" + string(body)
 	}
 	s := rawjson.Scan(body)
 	outline := appendOutline(nil, &s)
 	switch {
-	case len(outline) == len(body):
-		return "\n\n" + string(body)
-	case len(body) > wholeBody:
+	case len(outline) == len(body) || len(body) > wholeBody:
 		return "\n\n" + string(outline)
 	}
 	return "\n\n" + string(outline) + "\n\nIn full:\n\n" + string(body)
 }
 
-// appendOutline appends the next value with every member and item, and long texts cut short.
+// withPlainStrings undoes the escapes that JSON does not need, which could disguise a name.
+func withPlainStrings(compact []byte) (plain []byte) {
+	for {
+		start := bytes.IndexByte(compact, '"')
+		if start < 0 {
+			return append(plain, compact...)
+		}
+		s := rawjson.Scan(compact[start:])
+		quoted := s.Value()
+		plain = append(plain, compact[:start]...)
+		plain = rawjson.AppendString(plain, string(rawjson.Unquote(quoted)))
+		compact = compact[start+len(quoted):]
+	}
+}
+
+// appendOutline appends the next value with every member and item. Long texts are
+// cut short, and long members come last.
 func appendOutline(dst []byte, s *rawjson.Scanner) []byte {
 	switch s.Peek() {
 	case '{':
 		dst = append(dst, '{')
+		first := len(dst)
+		var short []byte
 		for key := range s.Members() {
+			start := len(dst)
 			dst = append(rawjson.AppendString(dst, shortText(key)), ':')
 			dst = append(appendOutline(dst, s), ',')
+			if len(dst)-start <= 2*outlineText {
+				short = append(short, dst[start:]...)
+				dst = dst[:start]
+			}
 		}
+		dst = slices.Insert(dst, first, short...)
 		return append(bytes.TrimSuffix(dst, []byte(",")), '}')
 	case '[':
 		dst = append(dst, '[')

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 	"github.com/mcpmount/mcpmount/openapi/internal/schema"
@@ -104,6 +105,8 @@ type Invalid []string
 func (e Invalid) Error() string {
 	return "Invalid arguments, so nothing was sent: " + strings.Join(e, "; ") + "."
 }
+
+func (Invalid) Unwrap() error { return inflight.ErrNotRun }
 
 func invalid(name, format string, args ...any) Invalid {
 	return Invalid{fmt.Sprintf("%q %s", name, fmt.Sprintf(format, args...))}

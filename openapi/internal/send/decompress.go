@@ -60,7 +60,7 @@ func (c *collector) replaceBody(call context.Context, unpacked io.Reader) {
 	r.Size = plain.response.Size
 	r.Cut = cmp.Or(r.Cut, plain.response.Cut)
 	if err != nil && r.Cut == "" {
-		r.Cut = "its compression is broken"
+		r.breakOff(c.method, "its compression is broken")
 	}
 }
 

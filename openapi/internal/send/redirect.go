@@ -4,16 +4,31 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"regexp"
 	"strings"
 )
 
 const maxRedirects = 10
 
-var signInPage = regexp.MustCompile(`(?i)log[-_]?(in|on)\b|sign[-_]?(in|on)\b|\b(sso|saml|oidc|o?auth2?|authori[sz]e|authenticate|sessions?/new)\b`)
+var (
+	signInPath  = regexp.MustCompile(`(?i)/((\w+[-_])?(log|sign)[-_]?(in|on)|sso|saml2?|oidc|o?auth2?|authori[sz]e|authenticate|sessions?/new|(log|sign)[-_]?in/[a-z_-]+)(\.\w+)?/?$`)
+	signInQuery = regexp.MustCompile(`(?i)(^|&)(next|continue|came_from|rd|(return|redirect|callback|back)[-_]?(to|url|uri)?|response_type|SAMLRequest)=`)
+)
+
+// isSignInPage reports whether a URL ends in the name of such a page, or says where to go afterwards.
+func isSignInPage(u *url.URL) bool {
+	return signInPath.MatchString(u.Path) || signInQuery.MatchString(u.RawQuery)
+}
+
+// leadsToSignIn is isSignInPage for the Location of r.
+func (r *Response) leadsToSignIn() bool {
+	to, err := url.Parse(r.location)
+	return err == nil && isSignInPage(to)
+}
 
 // isSameRequest reports whether a redirect asks for the very same request at what
-// is plainly the same route: after a move for good, or with or without a final slash.
+// is plainly the same route: moved for good to another prefix, or with or without a final slash.
 // Any other may lead to a login, which answers 200 and does nothing.
 func isSameRequest(method string, status int, from, to *url.URL) bool {
 	if to.Scheme != from.Scheme || !strings.EqualFold(to.Host, from.Host) {
@@ -24,7 +39,8 @@ func isSameRequest(method string, status int, from, to *url.URL) bool {
 	if Safe(method) {
 		return bySlash
 	}
-	return keepsMethod && (bySlash || (status == http.StatusPermanentRedirect && !signInPage.MatchString(to.Path)))
+	moved := status == http.StatusPermanentRedirect && path.Base(to.Path) == path.Base(from.Path)
+	return keepsMethod && (bySlash || moved)
 }
 
 func isRedirect(status int) bool {
@@ -43,7 +59,7 @@ func (r *Response) explainRedirect(method string) {
 	if !isRedirect(r.Status) {
 		return
 	}
-	toSignIn := signInPage.MatchString(r.location)
+	toSignIn := r.leadsToSignIn()
 	var remark string
 	switch {
 	case Safe(method) && toSignIn:
@@ -56,7 +72,7 @@ func (r *Response) explainRedirect(method string) {
 		remark = "The API redirected the request in place of carrying it out, so it was not done."
 	case toSignIn:
 		r.Failed = true
-		remark = "The API redirected the request to what looks like a sign-in page, so it was most likely not done."
+		remark = "The API redirected the request to what looks like a sign-in page, so it was most likely not done. Check before you repeat it."
 	case r.Status == http.StatusSeeOther:
 		remark = seeOther
 	default:

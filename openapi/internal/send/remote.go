@@ -61,7 +61,10 @@ func (j *journey) checkRedirect(next *http.Request, via []*http.Request) error {
 	last := via[len(via)-1]
 	status := next.Response.StatusCode
 	sameOrigin := next.URL.Scheme == last.URL.Scheme && strings.EqualFold(next.URL.Host, last.URL.Host)
-	onlyReads := Safe(next.Method) && (next.Method == last.Method || status == http.StatusSeeOther) && !signInPage.MatchString(next.URL.Path)
+	onlyReads := Safe(next.Method) && (next.Method == last.Method || status == http.StatusSeeOther) && !signInPath.MatchString(next.URL.Path)
+	if status == http.StatusSeeOther && isSignInPage(next.URL) {
+		return http.ErrUseLastResponse
+	}
 	if !sameOrigin || len(via) >= maxRedirects || (!onlyReads && !isSameRequest(last.Method, status, last.URL, next.URL)) {
 		return http.ErrUseLastResponse
 	}
@@ -104,6 +107,8 @@ func (t *Remote) Send(ctx context.Context, _ http.Header, request Request) (*Res
 
 	resp := &j.response
 	switch {
+	case j.seeOther != nil && resp.leadsToSignIn(): // so the 303 proves nothing
+		resp.Remarks = j.followed
 	case j.seeOther != nil && (resp.Status == 0 || resp.Status >= http.StatusMultipleChoices || resp.Cut != ""):
 		// The write has its answer, whatever became of the page that it points to.
 		*resp = Response{Remarks: []string{"The page at that Location could not be read."}}

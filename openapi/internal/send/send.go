@@ -153,7 +153,9 @@ func (f *Failure) Error() string { return f.Text }
 func (f *Failure) Unwrap() error { return f.Cause }
 
 // NotSent returns the Failure for a request that never left. why lacks its full stop.
-func NotSent(why string) *Failure { return &Failure{Text: why + ", so nothing was sent."} }
+func NotSent(why string) *Failure {
+	return &Failure{Text: why + ", so nothing was sent.", Cause: inflight.ErrNotRun}
+}
 
 // unanswered returns the Failure for a request that was sent and has no response.
 func unanswered(method, what string, cause error) *Failure {
