@@ -1,10 +1,12 @@
 package doctree
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -133,6 +135,15 @@ func (f *Files) Resolve(ref *Node) (*Node, error) {
 	return nil, fmt.Errorf("$ref %q leads nowhere", ref.Text)
 }
 
+// IsAmbiguous reports whether several schemas have the $dynamicAnchor that ref names.
+func (f *Files) IsAmbiguous(ref *Node) bool {
+	_, anchor, _ := strings.Cut(ref.Text, "#")
+	return f.named(ref.root(), repeatedAnchor+anchor) != nil
+}
+
+// repeatedAnchor is the prefix under which named keeps a $dynamicAnchor that came twice.
+const repeatedAnchor = "##"
+
 var unescapeToken = strings.NewReplacer("~1", "/", "~0", "~")
 
 func (f *Files) find(n *Node, fragment string) *Node {
@@ -140,7 +151,7 @@ func (f *Files) find(n *Node, fragment string) *Node {
 		return n
 	}
 	if fragment[0] != '/' {
-		if named := f.named(n.root(), "#"+fragment); named != nil {
+		if named := cmp.Or(f.named(n.root(), n.Get("$id").Str()+"#"+fragment), f.named(n.root(), "#"+fragment)); named != nil {
 			return named
 		}
 	}
@@ -156,26 +167,36 @@ func (f *Files) find(n *Node, fragment string) *Node {
 	return n
 }
 
-// named returns the schema of a file that has this $id, or this "#" and $anchor.
+// valueKeywords hold values, in which "$id" and "$anchor" name nothing.
+var valueKeywords = []string{"enum", "const", "example", "examples"}
+
+// named returns the schema of a file that has this $id, or this "#" and $anchor,
+// which may follow the $id of the schema around it.
 func (f *Files) named(root *Node, name string) *Node {
 	names := f.anchors[root]
 	if names == nil {
 		names = map[string]*Node{}
-		var walk func(n *Node)
-		walk = func(n *Node) {
+		var walk func(n *Node, id string)
+		walk = func(n *Node, id string) {
+			id = cmp.Or(n.Get("$id").Str(), id)
 			for _, kid := range n.kids {
 				switch {
+				case slices.Contains(valueKeywords, kid.Key) && n.Key != "properties":
 				case kid.Kind != String:
-					walk(kid)
+					walk(kid, id)
 				case kid.Key == "$id":
 					names[path.Base(kid.Text)] = n
 					names[strings.TrimSuffix(kid.Text, "#")] = n
 				case kid.Key == "$anchor" || kid.Key == "$dynamicAnchor":
-					names["#"+kid.Text] = n
+					if kid.Key == "$dynamicAnchor" && names["#"+kid.Text] != nil {
+						names[repeatedAnchor+kid.Text] = n
+					}
+					names["#"+kid.Text] = cmp.Or(names["#"+kid.Text], n)
+					names[id+"#"+kid.Text] = n
 				}
 			}
 		}
-		walk(root)
+		walk(root, "")
 		f.anchors[root] = names
 	}
 	return names[name]

@@ -125,6 +125,7 @@ func oneYAML(text []byte) (top *yaml.Node, _ error) {
 	if directive := yaml12.Find(text); directive != nil {
 		text = slices.Concat(directive[:len(directive)-1], []byte("1"), text[len(directive):])
 	}
+	text, undo := joinSurrogates(text)
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var doc yaml.Node
 		switch err := decoder.Decode(&doc); {
@@ -133,34 +134,17 @@ func oneYAML(text []byte) (top *yaml.Node, _ error) {
 		case errors.Is(err, io.EOF):
 			return top, nil
 		case err != nil:
-			return nil, withLines(err, text)
+			return nil, explain(err, text)
 		case len(doc.Content) == 0 || doc.Content[0].ShortTag() == "!!null":
 		case top != nil:
 			return nil, fmt.Errorf("a second YAML document starts at line %d; keep one in a file", doc.Line)
 		default:
 			top = doc.Content[0]
+			if undo != nil {
+				restoreSurrogates(top, undo)
+			}
 		}
 	}
-}
-
-var errorLine = regexp.MustCompile(`line (\d+):`)
-
-// withLines quotes the line of a syntax error and the one before it. Quoting
-// shows what an editor does not, such as a tab or a no-break space.
-func withLines(err error, text []byte) error {
-	match := errorLine.FindStringSubmatch(err.Error())
-	if match == nil {
-		return err
-	}
-	left, _ := strconv.Atoi(match[1])
-	var quoted []string
-	for line := range bytes.Lines(text) {
-		left--
-		if left == 0 || left == 1 {
-			quoted = append(quoted, fmt.Sprintf("%.60q", bytes.TrimRight(line, "\r\n")))
-		}
-	}
-	return fmt.Errorf("%w, near %s", err, strings.Join(quoted, " "))
 }
 
 func (p *parser) yaml(y *yaml.Node, n *Node, depth int) (err error) {
@@ -239,6 +223,9 @@ func (p *parser) mapping(y *yaml.Node, n *Node, depth int) error {
 		key := y.Content[i]
 		if key.Alias != nil {
 			key = key.Alias
+		}
+		if key.Style == 0 && strings.HasPrefix(key.Value, noBreakSpace) { // it was meant to lie deeper
+			return errMisplacedSpace(key.Line, noBreakSpace)
 		}
 		kid := &Node{Key: key.Value, parent: n}
 		if err := p.yaml(y.Content[i+1], kid, depth+1); err != nil {

@@ -36,8 +36,8 @@ func (c *Checker) combined(s *Schema, first byte) *Fault {
 		if f := c.own(s, first); f != nil {
 			return f
 		}
-		if first == '"' && len(c.edits) > edits && c.edits[edits].start == start {
-			return nil // mend has checked what the string spells, in full
+		if (first == '"' || first == '[') && len(c.edits) > edits && c.edits[edits].start == start {
+			return nil // what the value stands for has been checked in full
 		}
 	}
 	for _, choice := range s.choices {

@@ -27,6 +27,9 @@ type Builder struct {
 	queue    []draft
 	patterns map[string]*pattern
 	work     int
+
+	discriminators map[*doctree.Node]*discriminator
+	family         *family // nil until it is needed
 }
 
 // A draft is a schema and the nodes that must all hold for it.
@@ -48,6 +51,7 @@ func NewBuilder(files *doctree.Files) *Builder {
 	return &Builder{
 		files: files, ids: map[*doctree.Node]uint32{}, built: map[string]*Schema{},
 		choices: map[*doctree.Node][]*Schema{}, patterns: map[string]*pattern{},
+		discriminators: map[*doctree.Node]*discriminator{},
 	}
 }
 
@@ -62,6 +66,9 @@ func (b *Builder) Build(n *doctree.Node) *Schema {
 	}
 	for _, d := range b.queue {
 		d.cutLoops()
+	}
+	for _, d := range b.queue {
+		d.applyDiscriminator() // queues the branches that it changes
 	}
 	for _, d := range b.queue {
 		d.shareReadOnly()
@@ -155,6 +162,9 @@ func (d *draft) gather(n *doctree.Node, seen *[]*doctree.Node) {
 			continue
 		}
 		target, err := d.b.files.Resolve(ref)
+		if err == nil && keyword == "$dynamicRef" && d.b.files.IsAmbiguous(ref) {
+			err = fmt.Errorf("$dynamicRef %q depends on how the schema is reached", ref.Text)
+		}
 		if err != nil {
 			d.loosen(n, "%v, so any value is allowed", err)
 			continue
@@ -252,6 +262,8 @@ func (s *Schema) settle() {
 		case p.required && p.readOnly():
 			p.required = false
 			s.demanded = append(slices.Clip(s.demanded), p.name)
+		case p.hasDefault():
+			p.required = false
 		case p.required:
 			s.required++
 		}

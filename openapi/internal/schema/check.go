@@ -22,6 +22,9 @@ const (
 	// Output checks only types, and allows null anywhere.
 	Output
 
+	// AsWritten is for what travels as text, where an integer is a string too.
+	AsWritten
+
 	// quiet is for a check whose fault nobody will read, so that it costs nothing.
 	quiet
 )
@@ -132,12 +135,15 @@ func (c *Checker) own(s *Schema, first byte) (f *Fault) {
 	start := c.Offset()
 	switch first {
 	case '{':
-		if s.types != 0 && s.types&Object == 0 {
+		if c.excludes(s, Object) {
 			return c.wrongType(s, Object)
 		}
 		f = c.object(s)
 	case '[':
-		if s.types != 0 && s.types&Array == 0 {
+		if s.types != 0 && s.types&Array == 0 && c.mendEmptyArray(s) {
+			return c.mended(s, []byte("{}"), start)
+		}
+		if c.excludes(s, Array) {
 			return c.wrongType(s, Array)
 		}
 		f = c.array(s)
@@ -152,6 +158,25 @@ func (c *Checker) own(s *Schema, first byte) (f *Fault) {
 		}
 	}
 	return f
+}
+
+// excludes reports whether s refuses a type. An inferred type only picks among
+// alternatives, as JSON Schema lets every other pass.
+func (c *Checker) excludes(s *Schema, got Types) bool {
+	return s.types != 0 && s.types&got == 0 && (!s.inferred || c.mode&Forgiving == 0)
+}
+
+// mendEmptyArray consumes a [] that stands for an object, as PHP writes an empty one.
+func (c *Checker) mendEmptyArray(s *Schema) bool {
+	if c.mode&Forgiving == 0 || s.types&Object == 0 || s.inferred {
+		return false
+	}
+	ahead := c.Scanner
+	for range ahead.Elements() {
+		return false
+	}
+	c.Scanner = ahead
+	return true
 }
 
 var errQuiet = &Fault{needs: "does not fit"}
@@ -177,7 +202,7 @@ func (c *Checker) enum(s *Schema, value []byte) *Fault {
 	if c.mode&quiet != 0 {
 		return errQuiet
 	}
-	return &Fault{among: s, tag: len(s.enum) == 1}
+	return &Fault{among: s, tag: len(s.enum) == 1 || s.isTag}
 }
 
 func (c *Checker) scalar(s *Schema, value []byte, start int) (f *Fault) {
@@ -220,15 +245,23 @@ func (c *Checker) mend(s *Schema, value []byte, got Types, start int) *Fault {
 		if inner, err := rawjson.Check(rawjson.Unquote(value)); err == nil && s.types&typeOf(inner)&^Null != 0 {
 			meant = inner
 		}
-	case got == Integer && s.types&String != 0 && (s.format == "int64" || s.format == "uint64") && plainInteger(value):
+	case got == Integer && s.types&String != 0 && !s.binary && (c.mode&AsWritten != 0 || s.format == "int64" || s.format == "uint64") && plainInteger(value):
 		meant = rawjson.AppendString(nil, string(value))
 	}
-	if meant == nil {
+	switch {
+	case meant != nil:
+		return c.mended(s, meant, start)
+	case c.excludes(s, got):
 		return c.wrongType(s, got)
 	}
+	return nil
+}
+
+// mended checks meant in place of the value that began at start and has just ended.
+func (c *Checker) mended(s *Schema, meant []byte, start int) *Fault {
 	meant, f := s.check(meant, c.mode, c.unwraps+1)
 	if f == nil {
-		c.edits = append(c.edits, edit{start, start + len(value), meant})
+		c.edits = append(c.edits, edit{start, start + len(c.Since(start)), meant})
 	}
 	return f
 }

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -40,7 +41,7 @@ func (s *Schema) asFiles(isFile func(untyped bool) bool) *Schema {
 	var change func(*Schema)
 	done := map[*Schema]*Schema{}
 	change = func(s *Schema) {
-		if s.binary || (s.types&^(String|Null) == 0 && s.choices == nil && s.enum == nil && !s.encoded && !s.loose && isFile(s.types == 0)) {
+		if s.binary || s.Opaque() || (s.types&^(String|Null) == 0 && s.choices == nil && s.enum == nil && s.mediaType == "" && !s.encoded && !s.loose && isFile(s.types == 0)) {
 			file := File(s.Description)
 			file.readOnly = s.readOnly
 			file.nullable = s.nullable
@@ -51,6 +52,14 @@ func (s *Schema) asFiles(isFile func(untyped bool) bool) *Schema {
 		}
 	}
 	return s.rewrite(done, change)
+}
+
+var textMedia = regexp.MustCompile(`(?i)^text/|(json|xml|yaml|jwt|javascript|graphql|sql)\s*(;|$)`)
+
+// Opaque reports whether s is a string whose contentMediaType is not one of text.
+// That makes it a file where bytes can travel, and says nothing within JSON.
+func (s *Schema) Opaque() bool {
+	return s != nil && s.mediaType != "" && !s.encoded && s.types&^(String|Null) == 0 && !textMedia.MatchString(s.mediaType)
 }
 
 // MediaType returns the contentMediaType of s or of its items, or "".
@@ -86,8 +95,8 @@ func (s *Schema) rewrite(done map[*Schema]*Schema, change func(*Schema)) *Schema
 // whether it may be plain text as well.
 func (s *Schema) TakesFile() (file, text bool) {
 	note := func(alt *Schema) {
-		file = file || alt.binary
-		text = text || (!alt.binary && alt.types&String != 0)
+		file = file || alt.binary || alt.Opaque()
+		text = text || (!alt.binary && !alt.Opaque() && alt.types&String != 0)
 	}
 	s.alternatives(func(alt *Schema) {
 		note(alt)

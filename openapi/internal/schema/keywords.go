@@ -1,9 +1,7 @@
 package schema
 
 import (
-	"bytes"
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,6 +31,7 @@ func (d draft) fill() {
 		d.fillArray()
 	}
 	d.fillEnum()
+	d.fillDiscriminator()
 	if d.types == 0 && len(d.choices) == 0 && len(d.enum) == 0 {
 		if slices.ContainsFunc(d.properties, func(p property) bool { return p.declared }) {
 			d.types, d.inferred = Object, true
@@ -62,7 +61,6 @@ func (d *draft) keyword(part, m *doctree.Node) (structured bool) {
 		d.encoded = true
 	case "contentMediaType":
 		d.mediaType = cmp.Or(d.mediaType, m.Str())
-		d.binary = d.binary || (part.Get("contentEncoding") == nil && !strings.HasPrefix(m.Str(), "text/") && !strings.HasSuffix(m.Str(), "json"))
 	case "nullable", "x-nullable":
 		d.nullable = d.nullable || m.True()
 	case "readOnly":
@@ -226,43 +224,6 @@ func (d *draft) literal(n *doctree.Node) []byte {
 	return n.AppendJSON(nil)
 }
 
-func (d *draft) fillEnum() {
-	for _, m := range d.all("enum", "const") {
-		list := m.List()
-		if m.Key == "const" {
-			list = []*doctree.Node{m}
-		}
-		var values [][]byte
-		set := map[string]bool{}
-		for _, n := range list {
-			d.b.work++
-			value := d.literal(n)
-			key := string(canonical(nil, value))
-			if fits := d.types == 0 || d.types&typeOf(value) != 0 || n.Kind == doctree.Null; fits && !set[key] {
-				set[key] = true
-				values = append(values, value)
-			}
-		}
-		if len(values) == 0 {
-			d.loosen(m, "no value of %s fits the rest of the schema, so it is not checked", m.Key)
-			continue
-		}
-		isNew := func(value []byte) bool { return d.enumSet != nil && !d.enumSet[string(canonical(nil, value))] }
-		if shared := slices.DeleteFunc(slices.Clone(values), isNew); len(shared) > 0 {
-			values = shared
-			maps.DeleteFunc(set, func(key string, _ bool) bool { return d.enumSet != nil && !d.enumSet[key] })
-		} else { // as where a subtype means to override its base
-			d.loosen(m, "allOf asks for values that exclude each other, so either is allowed")
-			values = slices.Concat(d.enum, values)
-			maps.Copy(set, d.enumSet)
-		}
-		d.enum = values
-		d.enumSet = set
-		d.enumText = string(bytes.Join(values, []byte(",")))
-	}
-	d.nullable = d.nullable || d.enumSet["null"]
-}
-
 func (d *draft) fillObject() {
 	nodes := map[string][]*doctree.Node{}
 	for _, m := range d.all("properties") {
@@ -293,9 +254,15 @@ func (d *draft) fillObject() {
 		}
 	}
 	var additional []*doctree.Node
+	// What one part says of all the other members leaves none unevaluated.
+	evaluatesAll := slices.ContainsFunc(d.all("additionalProperties", "unevaluatedProperties"), func(m *doctree.Node) bool {
+		allowed, isFlag := m.Flag()
+		return allowed || !isFlag
+	})
 	for _, m := range d.all("additionalProperties", "unevaluatedProperties") {
 		// Alternatives and subtypes bring members of their own, which authors mean to allow.
 		if allowed, isFlag := m.Flag(); isFlag {
+			allowed = allowed || (m.Key == "unevaluatedProperties" && (evaluatesAll || d.all("$dynamicRef", "$recursiveRef") != nil))
 			d.closed = d.closed || (!allowed && len(d.choices)+len(d.conditions)+len(d.all("discriminator")) == 0 && !d.loose)
 		} else if m.Key == "additionalProperties" {
 			additional = append(additional, m)

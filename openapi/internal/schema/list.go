@@ -256,6 +256,9 @@ func (l *lister) constraints(s *Schema, nullable bool) {
 		l.text("contentEncoding", "base64")
 	} else {
 		l.text("format", s.format)
+		if s.types&String != 0 {
+			l.text("contentMediaType", s.mediaType)
+		}
 	}
 	if size := len(s.enumText); size > MaxListed || (size > maxEnum && !l.whole) || l.flat {
 		l.cut = true

@@ -17,10 +17,10 @@ type pattern struct {
 }
 
 // misjudges reports whether Go reads the pattern more narrowly than ECMA-262 for
-// this text: its \s is ASCII alone, and no half of a pair matches a character.
+// this text: its \s has fewer spaces, and no half of a pair matches a character.
 func (p *pattern) misjudges(text []byte) bool {
 	return (p.spaces || p.surrogates) && bytes.ContainsFunc(text, func(r rune) bool {
-		return (p.surrogates && r > 0xFFFF) || (p.spaces && r > unicode.MaxASCII && unicode.IsSpace(r))
+		return (p.surrogates && r > 0xFFFF) || (p.spaces && (r == '\v' || r == '\uFEFF' || (r > unicode.MaxASCII && unicode.IsSpace(r))))
 	})
 }
 

@@ -49,7 +49,8 @@ type Schema struct {
 	types     Types
 	free      Types // the scalars that pass whatever their value
 	nullable  bool  // null passes, whatever else the schema says
-	inferred  bool  // the types come from other keywords
+	inferred  bool  // the types come from other keywords, so a value of another is valid
+	isTag     bool  // it is the property that a discriminator names
 	never     bool
 	binary    bool
 	encoded   bool // bytes that travel as text
@@ -85,6 +86,8 @@ type Schema struct {
 	choices    [][]*Schema // one of each list must fit; oneOf counts as anyOf
 	not        *Schema
 	conditions []condition
+	tagging    *tagging // nil without a discriminator
+	untagged   *Schema  // of a tag, the schema as it was written
 
 	notes     []doctree.Note
 	loose     bool // it allows more than was written
@@ -97,6 +100,13 @@ type property struct {
 	schema   *Schema
 	declared bool // else it is only named in required
 	required bool
+}
+
+func (p *property) isTag() bool { return p.schema != nil && p.schema.isTag }
+
+// hasDefault reports whether the API fills p in. It cannot do so for a tag.
+func (p *property) hasDefault() bool {
+	return p.schema != nil && p.schema.fallback != nil && !p.isTag()
 }
 
 type patterned struct {
