@@ -61,7 +61,8 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// A Verifier is a way to identify callers: a JWT, Introspection, APIKeys or Func.
+// A Verifier is a way to identify callers: a JWT, Introspection, APIKeys, Func or
+// *signin.Server.
 type Verifier interface {
 	addTo(g *Guard) error
 }
@@ -73,6 +74,7 @@ type Guard struct {
 
 	// The verifiers, in the order in which they are tried. Introspection is last,
 	// so that no other credential is sent to an issuer.
+	own          *ownVerifier
 	jwts         []*jwtVerifier
 	keys         []*keyVerifier
 	funcs        []*funcVerifier

@@ -25,6 +25,9 @@ func (g *Guard) identify(r *http.Request) (*caller, *refusal) {
 	if refused != nil {
 		return nil, refused
 	}
+	if g.own != nil && strings.HasPrefix(token, g.own.TokenPrefix) {
+		return g.own.verify(r.Context(), g, token)
+	}
 	unknown := errUnknownToken
 	if token != "" && (len(g.jwts) > 0 || g.introspector != nil) {
 		// Comparing is safe from timing: it happens only once 64 seeded bits agree.

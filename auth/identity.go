@@ -28,6 +28,10 @@ type Identity struct {
 	// keys, and for logins whose routes authorize by themselves.
 	AllScopes bool
 
+	// ReadOnly keeps the caller to the tools that say that they only read. A person
+	// chooses it on the consent page of package signin.
+	ReadOnly bool
+
 	Claims map[string]any // as encoding/json decodes them, with json.Number for numbers
 	Expiry time.Time      // when streams and sockets end; zero for never
 
@@ -75,6 +79,7 @@ type caller struct {
 	who   *inflight.Caller
 	token *string   // nil unless an issuer made it; fmt prints a pointer as an address
 	until time.Time // how long it may be cached
+	own   bool      // its token is an OwnIssuer's
 }
 
 var separators = strings.NewReplacer("%", "%25", "#", "%23", "@", "%40")

@@ -8,6 +8,8 @@ import (
 
 	sdkauth "github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
+
+	"github.com/mcpmount/mcpmount/internal/endpoint"
 )
 
 const wellKnown = "/.well-known/oauth-protected-resource"
@@ -33,7 +35,7 @@ type Router interface {
 // With only API keys or a Func there is no document, and it does nothing.
 func (g *Guard) MountMetadata(root Router) {
 	if path, handler := g.Metadata(); handler != nil {
-		root.Handle(path, handler)
+		endpoint.Mount(root, path, handler, http.MethodGet, http.MethodOptions)
 	}
 }
 

@@ -51,6 +51,10 @@ func (h *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
+	if public := h.publicHandler(r); public != nil {
+		public.ServeHTTP(w, r)
+		return
+	}
 	outer := admissionOf(r.Context())
 	known := outer != nil && outer.guard == g && outer.cameWith(r.Header["Authorization"])
 	if known && len(h.scopes) == 0 && (h.optional || outer.caller != nil) {
@@ -74,6 +78,9 @@ func (h *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if values := r.Header["Authorization"]; len(values) > 0 {
 			a.header = &values[0]
 		}
+		if refused == nil && a.caller != nil {
+			refused = h.checkPlace(r, a.caller)
+		}
 	}
 	if !h.optional {
 		markPrivate(a) // if this is a route that a resource reads
@@ -86,6 +93,9 @@ func (h *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if refused != nil {
 		h.refuse(w, r, a, refused)
 		return
+	}
+	if !known && a.caller != nil && a.caller.own && staysOpen(r) {
+		defer a.endOnRevocation()()
 	}
 	both.request = *r.WithContext(a)
 	h.next.ServeHTTP(w, &both.request)

@@ -3,7 +3,10 @@
 // the app's own middleware decides and nothing is enforced here.
 package access
 
-import "context"
+import (
+	"context"
+	"net/http"
+)
 
 // A Need lists the ways to be allowed, as an OpenAPI security requirement does.
 // One of them is enough. An empty Need allows everyone.
@@ -28,6 +31,13 @@ type Gate interface {
 	// Challenge completes the WWW-Authenticate values with which an in-process
 	// route refused the caller, so that a client can find where to sign in.
 	Challenge(values []string) []string
+}
+
+// An Agent is a Gate whose caller may have credentials that the app's routes do not know.
+type Agent interface {
+	// InProcess returns a tool's request with a login that they do know. It returns
+	// r itself if the caller's own credentials will do.
+	InProcess(r *http.Request) (*http.Request, error)
 }
 
 // GateKey is the context key of the Gate.

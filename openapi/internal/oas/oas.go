@@ -20,6 +20,9 @@ type Document struct {
 
 	// Credentials are the parameters that its security schemes name.
 	Credentials []Param
+
+	// Scopes are those that its OAuth schemes declare, with their descriptions.
+	Scopes map[string]string
 }
 
 // Skipped is a path or an operation that cannot be used.

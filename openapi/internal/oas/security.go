@@ -13,6 +13,7 @@ import (
 // securitySchemes finds the parameters that hold credentials, and the schemes that take a bearer token.
 func (r *reader) securitySchemes() {
 	r.takesToken = map[string]bool{}
+	r.doc.Scopes = map[string]string{}
 	components, _ := r.Follow(r.Root.Get("components"))
 	for _, schemes := range []*doctree.Node{components.Get("securitySchemes"), r.Root.Get("securityDefinitions")} {
 		schemes, _ = r.Follow(schemes)
@@ -28,7 +29,19 @@ func (r *reader) securitySchemes() {
 				r.takesToken[n.Key] = false
 			case "oauth2", "openidconnect":
 				r.takesToken[n.Key] = true
+				r.declareScopes(scheme) // as in Swagger 2.0
+				for _, flow := range scheme.Get("flows").Members() {
+					r.declareScopes(flow)
+				}
 			}
+		}
+	}
+}
+
+func (r *reader) declareScopes(flow *doctree.Node) {
+	for _, scope := range flow.Get("scopes").Members() {
+		if r.doc.Scopes[scope.Key] == "" {
+			r.doc.Scopes[scope.Key] = strings.TrimSpace(scope.Str())
 		}
 	}
 }

@@ -98,7 +98,13 @@ func (*body) Close() error { return nil }
 func (t *InProcess) sendOnce(ctx context.Context, outer http.Header, r *Request) (*Response, error) {
 	x := &exchange{done: make(chan struct{})}
 	x.start(ctx, &t.Config, r)
-	req := x.build(outer, r)
+	built := x.build(outer, r)
+	req, err := t.logIn(ctx, built)
+	if err != nil {
+		x.close()
+		return nil, err
+	}
+	loggedIn := req != built
 	remarks, err := t.finish(req, r)
 	if err != nil {
 		x.close()
@@ -109,6 +115,9 @@ func (t *InProcess) sendOnce(ctx context.Context, outer http.Header, r *Request)
 		req.RequestURI = req.URL.RequestURI()
 	}
 	added := t.credentialsAdded(req, outer, r)
+	if loggedIn && added == nil {
+		added = secretsAdded(req, outer, r)
+	}
 
 	go x.serve(t, req, r.Path)
 	returned := x.wait()

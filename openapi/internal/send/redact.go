@@ -36,15 +36,7 @@ func (c *Config) credentialsAdded(req *http.Request, outer http.Header, r *Reque
 	if len(c.Header) == 0 && c.Tokens == nil && c.Prepare == nil {
 		return nil
 	}
-	added := http.Header{}
-	for name, values := range req.Header {
-		if !slices.Equal(values, outer[name]) {
-			added[name] = values
-		}
-	}
-	secrets = slices.DeleteFunc(credentialsIn(added, r), func(s secret) bool {
-		return strings.Contains(first(outer, "Cookie"), s.value)
-	})
+	secrets = secretsAdded(req, outer, r)
 	if c.Prepare == nil {
 		return secrets
 	}
@@ -158,4 +150,17 @@ func replacements(secrets []secret) (pairs []string) {
 		}
 	}
 	return pairs
+}
+
+// secretsAdded returns the credentials in req's headers that are not the caller's own.
+func secretsAdded(req *http.Request, outer http.Header, r *Request) []secret {
+	added := http.Header{}
+	for name, values := range req.Header {
+		if !slices.Equal(values, outer[name]) {
+			added[name] = values
+		}
+	}
+	return slices.DeleteFunc(credentialsIn(added, r), func(s secret) bool {
+		return strings.Contains(first(outer, "Cookie"), s.value)
+	})
 }

@@ -1,0 +1,42 @@
+package auth
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/mcpmount/mcpmount/internal/wire"
+)
+
+// watchEvery is how often the token of an open stream is checked again.
+const watchEvery = 2 * time.Second
+
+// staysOpen reports whether r asks for a stream of notifications, or for a socket.
+func staysOpen(r *http.Request) bool {
+	method := r.Header[wire.HeaderMethod]
+	return r.Method == http.MethodGet || (len(method) > 0 && method[0] == wire.Listen)
+}
+
+// endOnRevocation makes a's context end when its token, an OwnIssuer's, is revoked.
+// Expiry is left to the endpoint, which lets running calls finish.
+func (a *admission) endOnRevocation() (stop func()) {
+	ctx, cancel := context.WithCancel(a.Context)
+	a.Context = ctx
+	token, _ := bearerToken([]string{*a.header}) // it has been verified
+	var check func()
+	check = func() {
+		if ctx.Err() != nil {
+			return
+		}
+		id, err := a.guard.own.Verify(ctx, token)
+		switch {
+		case !time.Now().Before(a.caller.Expiry):
+		case id == nil && err == nil:
+			cancel()
+		default:
+			time.AfterFunc(watchEvery, check)
+		}
+	}
+	time.AfterFunc(watchEvery, check)
+	return cancel
+}
