@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/call"
+	"github.com/mcpmount/mcpmount/internal/ext/apps"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/internal/wire"
@@ -67,6 +68,7 @@ func passable(withRoots bool) *mcp.ClientCapabilities {
 		Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}},
 		Sampling:    &mcp.SamplingCapabilities{Tools: &mcp.SamplingToolsCapabilities{}},
 	}
+	caps.AddExtension(apps.Extension, map[string]any{"mimeTypes": []string{apps.MediaType}})
 	if withRoots {
 		caps.RootsV2 = &mcp.RootCapabilities{}
 	}

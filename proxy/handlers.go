@@ -98,7 +98,8 @@ func (u *upstream) readResource(ctx context.Context, req *mcp.ReadResourceReques
 		// What is public to those who may call the upstream need not be so beyond them.
 		hasCredentials := u.CallerToken != nil || u.config.Token != nil || len(u.config.Header) > 0
 		isKnown := inv.HTTP != nil && inv.Caller.Key != ""
-		return u.readResult(got, !hasCredentials && !isKnown), nil
+		read := u.readResult(got, !hasCredentials && !isKnown)
+		return read, u.translateViews(ctx, req, read)
 	})
 }
 

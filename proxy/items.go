@@ -30,6 +30,7 @@ var errFiltered = errors.New("filtered out")
 // interpret filters, checks and renames what an upstream has listed.
 func (u *upstream) interpret(found source) *listing {
 	l := &listing{source: found, listed: true, filtered: u.Resources != nil}
+	found.raw[resources] = u.interpretSkills(l)
 	for k := range kindCount {
 		if found.failures[k] != "" {
 			l.problems = append(l.problems, found.failures[k])
@@ -57,6 +58,7 @@ func (u *upstream) interpret(found source) *listing {
 			}
 		}
 	}
+	u.interpretViews(l)
 	return l
 }
 
@@ -176,11 +178,8 @@ func (it *item) buildResource(k kind, l *listing) error {
 	if u.Resources != nil && !u.Resources(it.original) {
 		set = &l.hidden
 	}
-	if set.exact == nil {
-		set.exact = map[string]bool{}
-	}
 	if k == resources {
-		set.exact[it.original] = true
+		set.add(it.original)
 	} else if template, err := uritemplate.New(it.original); err == nil {
 		set.patterns = append(set.patterns, template.Regexp())
 	}

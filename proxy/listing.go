@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/ext/skills"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/internal/wire"
 	"github.com/mcpmount/mcpmount/proxy/internal/client"
@@ -54,7 +55,9 @@ func kindListedBy(method string) (_ kind, ok bool) {
 type listing struct {
 	source
 	items           [kindCount][]*item
-	offered, hidden uriSet // in the upstream's own spelling
+	offered, hidden uriSet           // in the upstream's own spelling
+	entries         []*skills.Entry  // its skills, with public URIs
+	forViews        map[string]*item // the tools that its views may call, by their own names; nil if it has no view
 	problems        []string
 	listed          bool // false until the upstream has first answered
 	filtered        bool
@@ -65,13 +68,20 @@ type source struct {
 	raw                        [kindCount][]json.RawMessage
 	failures                   [kindCount]string
 	reads, completes, notifies bool
+
+	skills        []json.RawMessage
+	skillsFailure string
 }
 
 func (s *source) equal(other *source) bool {
+	same := func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }
 	for k := range kindCount {
-		if !slices.EqualFunc(s.raw[k], other.raw[k], func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) {
+		if !slices.EqualFunc(s.raw[k], other.raw[k], same) {
 			return false
 		}
+	}
+	if !slices.EqualFunc(s.skills, other.skills, same) || s.skillsFailure != other.skillsFailure {
+		return false
 	}
 	return s.failures == other.failures && s.reads == other.reads && s.completes == other.completes && s.notifies == other.notifies
 }
@@ -86,6 +96,13 @@ func (l *listing) hides(uri string) bool {
 type uriSet struct {
 	exact    map[string]bool
 	patterns []*regexp.Regexp
+}
+
+func (s *uriSet) add(uri string) {
+	if s.exact == nil {
+		s.exact = map[string]bool{}
+	}
+	s.exact[uri] = true
 }
 
 func (s *uriSet) has(uri string) bool {
@@ -105,7 +122,7 @@ func (u *upstream) list(ctx context.Context, conn *client.Conn) (*listing, error
 			continue
 		}
 		var err error
-		found.raw[k], err = u.pages(ctx, conn, kind(k))
+		found.raw[k], err = u.pages(ctx, conn, kinds[k].method, kinds[k].member)
 		answer, answered := errors.AsType[*jsonrpc.Error](err)
 		switch {
 		case err == nil:
@@ -116,15 +133,18 @@ func (u *upstream) list(ctx context.Context, conn *client.Conn) (*listing, error
 			found.failures[k] = fmt.Sprintf("%s: %.200v", kinds[k].method, err)
 		}
 	}
+	if err := u.listSkills(ctx, conn, &found); err != nil {
+		return nil, err
+	}
 	if old.listed && found.equal(&old.source) {
 		return old, nil
 	}
 	return u.interpret(found), nil
 }
 
-// pages fetches all of one list.
-func (u *upstream) pages(ctx context.Context, conn *client.Conn, k kind) (items []json.RawMessage, _ error) {
-	r := &client.Request{Method: kinds[k].method}
+// pages fetches all of one list, which each page has under member.
+func (u *upstream) pages(ctx context.Context, conn *client.Conn, method, member string) (items []json.RawMessage, _ error) {
+	r := &client.Request{Method: method}
 	seen := map[string]bool{}
 	size := 0
 	for range maxPages {
@@ -137,8 +157,8 @@ func (u *upstream) pages(ctx context.Context, conn *client.Conn, k kind) (items 
 			return nil, fmt.Errorf("its pages have over %d bytes, the limit of proxy.Options.MaxMessageBytes", u.proxy.opts.MaxMessageBytes)
 		}
 		var more []json.RawMessage
-		if list := rawjson.Member(page, kinds[k].member); list != nil && decode(list, &more) != nil {
-			return nil, fmt.Errorf("%q is no array", kinds[k].member)
+		if list := rawjson.Member(page, member); list != nil && decode(list, &more) != nil {
+			return nil, fmt.Errorf("%q is no array", member)
 		}
 		items = append(items, more...)
 		cursor := string(rawjson.Unquote(rawjson.Member(page, "nextCursor")))

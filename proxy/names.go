@@ -6,6 +6,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/ext/apps"
+	"github.com/mcpmount/mcpmount/internal/ext/skills"
 	"github.com/mcpmount/mcpmount/internal/pattern"
 	"github.com/mcpmount/mcpmount/internal/pipeline/target"
 )
@@ -46,18 +48,26 @@ func serverName(server *mcp.InitializeResult) string {
 }
 
 // A URI or template is namespaced by a prefix alone, so that any of them
-// survives. Hosts of MCP Apps insist on the scheme ui.
-const (
-	proxyScheme = "proxy://"
-	appScheme   = "ui://"
-)
+// survives. Clients know views and skills by their schemes, so those stay in
+// front. views.js has the same rule.
+const proxyScheme = "proxy://"
+
+// keptScheme returns the scheme of a view's or a skill's URI, or "".
+func keptScheme(uri string) string {
+	for _, scheme := range [...]string{apps.Scheme, skills.Scheme} {
+		if strings.HasPrefix(uri, scheme) {
+			return scheme
+		}
+	}
+	return ""
+}
 
 func (u *upstream) exposeURI(uri string) string {
 	if u.namespace == "" || uri == "" {
 		return uri
 	}
-	if rest, ok := strings.CutPrefix(uri, appScheme); ok {
-		return appScheme + u.namespace + "/" + rest
+	if scheme := keptScheme(uri); scheme != "" {
+		return scheme + u.namespace + "/" + uri[len(scheme):]
 	}
 	return proxyScheme + u.namespace + "/" + uri
 }
@@ -67,11 +77,12 @@ func (u *upstream) ownURI(public string) (uri string, ok bool) {
 	if u.namespace == "" {
 		return public, true
 	}
-	if rest, ok := strings.CutPrefix(public, appScheme+u.namespace+"/"); ok {
-		return appScheme + rest, true
+	if scheme := keptScheme(public); scheme != "" {
+		rest, ok := strings.CutPrefix(public, scheme+u.namespace+"/")
+		return scheme + rest, ok
 	}
 	uri, ok = strings.CutPrefix(public, proxyScheme+u.namespace+"/")
-	return uri, ok && uri != "" && !strings.HasPrefix(uri, appScheme) // one spelling, for middleware to judge
+	return uri, ok && uri != "" && keptScheme(uri) == "" // one spelling, for middleware to judge
 }
 
 // exposeLink is exposeURI, except for a web address that is no resource of the

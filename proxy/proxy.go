@@ -26,9 +26,11 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/cluster"
+	"github.com/mcpmount/mcpmount/internal/ext/skills"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/sdk"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 var errClosed = errors.New("proxy: it has been closed")
@@ -81,7 +83,8 @@ func Mount(ctx context.Context, srv *mcp.Server, upstreams map[string]Upstream, 
 		return nil, err
 	}
 	server.EditOptions(p.extend)
-	server.AddReceivingMiddleware(p.intercept)
+	server.AddReceivingMiddleware(p.intercept, p.serveViews)
+	skills.Add(server, p.skills)
 	server.AddSource(ownNames{p})
 	p.start(ctx, added)
 	return p, nil
@@ -224,8 +227,8 @@ func (p *Proxy) sorted() (all []*upstream) {
 }
 
 // NewClient returns a client whose sessions, once mounted as an Upstream.Session,
-// pass on their progress, their changes and a 2026-07-28 server's questions. A
-// session of any other client hands those to that client's own handlers.
+// pass on their skills, progress and changes, and a 2026-07-28 server's questions.
+// A session of any other client hands those to that client's own handlers.
 func (p *Proxy) NewClient(impl *mcp.Implementation) *mcp.Client {
 	relaying := mcp.NewClient(impl, &mcp.ClientOptions{
 		Capabilities:   passable(false),
@@ -236,6 +239,7 @@ func (p *Proxy) NewClient(impl *mcp.Implementation) *mcp.Client {
 		PromptListChangedHandler:   func(context.Context, *mcp.PromptListChangedRequest) {},
 		ResourceListChangedHandler: func(context.Context, *mcp.ResourceListChangedRequest) {},
 	})
+	_ = mcp.AddSendingCustomMethod[*wire.ListSkillsParams, *wire.ListSkillsResult](relaying, wire.ListSkills) // fails only for a standard method
 	relaying.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			if err := p.relayFromSession(method, req); err != nil {

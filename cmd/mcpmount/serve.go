@@ -46,6 +46,7 @@ func (f *serveFlags) register(c command) {
 	f.authFlags.register(c)
 	c.rules(&f.opts.Confirm, "confirm", "ask the person before the operations that match a `RULE`")
 	c.rules(&f.opts.Resources, "as-resource", "also serve the GET operations that match a `RULE` as resources")
+	c.list(&f.skills, "skills", "serve the skills in `DIR`: each folder that has a SKILL.md")
 	c.StringVar(&f.listen, "listen", "127.0.0.1:8080", "the `ADDRESS` to listen on")
 	c.BoolVar(&f.stdio, "stdio", false, "serve one client on standard input and output, in place of HTTP")
 	c.list(&f.handler.AllowedHosts, "allow-host", "a `HOST` to serve besides loopback names, as behind a proxy on this machine")
@@ -121,7 +122,7 @@ func (f *serveFlags) check(c command) error {
 // checkPinned finds a misspelt --search-pin. Upstreams may bring any tool later.
 func (f *serveFlags) checkPinned() error {
 	for _, name := range f.pinned {
-		if f.gateway == nil && !slices.ContainsFunc(f.api.Report().Tools, func(t openapi.Tool) bool { return t.Tool.Name == name }) {
+		if f.gateway == nil && (f.api == nil || !slices.ContainsFunc(f.api.Report().Tools, func(t openapi.Tool) bool { return t.Tool.Name == name })) {
 			return misuse(`--search-pin: there is no tool %q; "mcpmount tools" lists them`, name)
 		}
 	}

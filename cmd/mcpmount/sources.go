@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/openapi"
 	"github.com/mcpmount/mcpmount/proxy"
+	"github.com/mcpmount/mcpmount/skill"
 )
 
 const sourceNotes = secretNotes + "  MCPMOUNT_TOKEN_<NAME>      a bearer token for the --upstream of that name, in capitals\n"
@@ -23,6 +24,7 @@ type sourceFlags struct {
 	specFlags
 	upstreams []string
 	config    string
+	skills    []string // folders; only serve has the flag
 
 	// What build has mounted; nil without that kind of source.
 	api     *openapi.API
@@ -45,7 +47,7 @@ func (f *sourceFlags) build(ctx context.Context, logger *slog.Logger) (srv *mcp.
 	info := &mcp.Implementation{Name: "mcpmount", Version: version()}
 	var doc *openapi.Document
 	switch {
-	case f.spec == "" && len(upstreams) == 0:
+	case f.spec == "" && len(upstreams) == 0 && len(f.skills) == 0:
 		return nil, nil, misuse("there are no tools; give --spec, --upstream or --config")
 	case f.spec == "":
 		if flag := f.stray(); flag != "" {
@@ -60,6 +62,11 @@ func (f *sourceFlags) build(ctx context.Context, logger *slog.Logger) (srv *mcp.
 		info.Version = cmp.Or(doc.Version, info.Version)
 	}
 	srv = mcp.NewServer(info, nil)
+	for _, folder := range f.skills {
+		if err := mountSkills(srv, folder); err != nil {
+			return nil, nil, fmt.Errorf("--skills %s: %w", folder, err)
+		}
+	}
 	if doc != nil {
 		f.opts.Logger = logger
 		f.api, err = openapi.Mount(srv, doc, &f.opts)
@@ -72,6 +79,15 @@ func (f *sourceFlags) build(ctx context.Context, logger *slog.Logger) (srv *mcp.
 	}
 	f.gateway, err = proxy.Mount(ctx, srv, upstreams, &proxy.Options{Logger: logger})
 	return srv, func() { _ = f.gateway.Close() }, err
+}
+
+func mountSkills(srv *mcp.Server, folder string) error {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return skill.Mount(srv, root.FS())
 }
 
 // absent says which upstreams are not up, and why.

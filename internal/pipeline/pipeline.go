@@ -29,6 +29,7 @@ type Pipeline struct {
 	outer      atomic.Pointer[mcp.Middleware]
 	lastChecks sync.Once
 	sources    sources
+	parts      sync.Map // by type: see Part
 
 	tasks       atomic.Pointer[TaskSettings]
 	taskMethods sync.Once

@@ -10,8 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpmount/mcpmount/internal/inflight"
 )
 
 // A Kind is what a server offers. The zero Kind is none of them.
@@ -52,6 +53,11 @@ type Aim struct {
 	Tools []string
 }
 
+// ResourceParams are those of an extension's method that is about one resource.
+type ResourceParams interface {
+	ResourceURI() string
+}
+
 // AimOf returns the aim of req, which is zero if it has none.
 func AimOf(req mcp.Request) Aim {
 	if kind, name := Called(req); kind != 0 || !mcp.HasParams(req) {
@@ -64,6 +70,8 @@ func AimOf(req mcp.Request) Aim {
 		if p.Notifications != nil {
 			return Aim{URIs: p.Notifications.ResourceSubscriptions}
 		}
+	case ResourceParams:
+		return Aim{Kind: Resource, Name: p.ResourceURI()}
 	case *inflight.TaskParams:
 		return Aim{Tools: p.Tools}
 	case *mcp.CompleteParams:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/internal/rawjson"
@@ -31,6 +32,14 @@ func (t sdkSession) call(ctx context.Context, k *call, frame []byte) ([]byte, er
 		return typed(ctx, params, s.ListResources)
 	case wire.ListTemplates:
 		return typed(ctx, params, s.ListResourceTemplates)
+	case wire.ListSkills:
+		return typed(ctx, params, func(ctx context.Context, p *wire.ListSkillsParams) (*wire.ListSkillsResult, error) {
+			listed, err := mcp.CallCustomMethod[*wire.ListSkillsParams, *wire.ListSkillsResult](ctx, s, wire.ListSkills, p)
+			if err != nil { // which is no reason to drop the session: another client may not know the method
+				return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "it needs a session of Proxy.NewClient: " + err.Error()}
+			}
+			return listed, nil
+		})
 	case wire.GetPrompt:
 		return typed(ctx, params, s.GetPrompt)
 	case wire.ReadResource:

@@ -1,0 +1,74 @@
+// Package apps holds what package view, the proxy, search and result budgets all
+// need to know of MCP Apps, the extension that gives a tool a web page.
+package apps
+
+import (
+	"context"
+	"encoding/json"
+	"regexp"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/rawjson"
+)
+
+// The names of the extension.
+const (
+	Extension = "io.modelcontextprotocol/ui"
+	Scheme    = "ui://"
+	MediaType = "text/html;profile=mcp-app"
+	MetaKey   = "ui"
+)
+
+// ToolMeta is what a tool has under MetaKey.
+type ToolMeta struct {
+	ResourceURI string   `json:"resourceUri,omitempty"`
+	Visibility  []string `json:"visibility,omitempty"` // of "model" and "app"; nil is both
+}
+
+// Of returns what a tool says of its view, whichever Go types it says it in.
+func Of(tool *mcp.Tool) (meta ToolMeta) {
+	if value := tool.Meta[MetaKey]; value != nil {
+		encoded, _ := rawjson.Append(nil, value)
+		_ = json.Unmarshal(encoded, &meta) // hosts ignore what is malformed too
+	}
+	if meta.ResourceURI == "" {
+		meta.ResourceURI, _ = tool.Meta["ui/resourceUri"].(string) // the deprecated spelling
+	}
+	return meta
+}
+
+// ForModel reports whether a model may be offered the tool.
+func (m ToolMeta) ForModel() bool {
+	return m.Visibility == nil || slices.Contains(m.Visibility, "model")
+}
+
+// ForApp reports whether a view may call the tool.
+func (m ToolMeta) ForApp() bool { return m.Visibility == nil || slices.Contains(m.Visibility, "app") }
+
+// Shown reports whether the client of req shows views.
+func Shown(ctx context.Context, req mcp.Request) bool {
+	var capabilities *mcp.ClientCapabilities
+	if initialize, ok := req.GetParams().(*mcp.InitializeParams); ok && initialize != nil {
+		capabilities = initialize.Capabilities
+	} else if inv := inflight.Of(ctx, req); inv != nil {
+		capabilities = inv.Capabilities()
+	} else if declaring, ok := req.(interface {
+		ClientCapabilities() *mcp.ClientCapabilities
+	}); ok {
+		capabilities = declaring.ClientCapabilities()
+	}
+	return capabilities != nil && capabilities.Extensions[Extension] != nil
+}
+
+// prologue is what must stay ahead of any script: anything before the doctype
+// would put the browser in quirks mode.
+var prologue = regexp.MustCompile(`(?is)\A\x{FEFF}?(?:\s|<!--.*?-->)*(?:<!doctype[^>]*>\s*)?(?:<html(?:"[^"]*"|'[^']*'|[^>"'])*>\s*)?(?:<head>\s*)?(?:<meta charset[^>]*>)?`)
+
+// WithScript returns a page in which script runs before all of its own.
+func WithScript(page, script string) string {
+	at := len(prologue.FindString(page))
+	return page[:at] + "<script>" + script + "</script>" + page[at:]
+}
