@@ -29,7 +29,7 @@ func (c *compiler) arguments(op *oas.Operation, draft *Operation) ([]encode.Argu
 		}
 		draft.Arguments = append(draft.Arguments, &Argument{In: p.In, Parameter: p.Name, Description: p.Description, Required: p.Required, Hidden: p.Hidden})
 		arguments = append(arguments, encode.Argument{
-			Argument: schema.Argument{Schema: p.Schema}, Param: p, Span: c.span(p), EscapeSlashes: slices.Contains(c.EscapeSlashes, p.Name),
+			Argument: schema.Argument{Schema: p.Schema}, Param: p, Span: c.guard.slashes[p].span, EscapeSlashes: c.guard.slashes[p].escaped,
 		})
 	}
 	if b := op.Body; b != nil {
@@ -50,7 +50,7 @@ func (c *compiler) arguments(op *oas.Operation, draft *Operation) ([]encode.Argu
 		a.Description = d.Description
 		a.Pin = d.Pin
 		a.Hidden = d.Hidden || d.Pin != nil || !slices.Contains(draft.Arguments, d)
-		a.Required = d.Required || (a.Param != nil && a.Param.In == oas.InPath)
+		a.Required = d.Required || (a.Param != nil && a.Param.In == oas.InPath && a.Param.Required)
 		switch {
 		case a.Hidden && a.Pin == nil && a.Required && a.Param != nil && a.Param.Hidden:
 			return nil, fmt.Errorf("parameter %q %w", a.Param.Name, errNoValue)

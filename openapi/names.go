@@ -14,6 +14,7 @@ const maxName = pattern.MaxName
 
 var (
 	notInName    = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+	hashID       = regexp.MustCompile(`(?i)^([0-9a-f]{32,128}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$`) // as swagger-php makes them
 	argumentName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
 )
 
@@ -21,10 +22,10 @@ func slug(text string) string { return strings.Trim(notInName.ReplaceAllString(t
 
 // plainName is an operation's name before any prefix, hash or number.
 func plainName(op *oas.Operation) string {
-	if name := slug(op.ID); name != "" {
+	if name := slug(op.ID); name != "" && !hashID.MatchString(name) {
 		return name
 	}
-	return slug(strings.ToLower(op.Method) + " " + op.Key)
+	return slug(strings.ToLower(op.Method) + " " + oas.Braced(op.Key))
 }
 
 func shorten(name string, limit int) string { return pattern.FitName(name, name, limit) }

@@ -23,25 +23,15 @@ func Routers(routers ...http.Handler) http.Handler { return pathguard.Routers(ro
 type pathGuard struct {
 	documented pathguard.Table
 	routes     map[*oas.Operation]*pathguard.Route
+	slashes    map[*oas.Param]slashRule
 
 	// The Handler's routes as they are now, and at the first call: it may gain
 	// some after Mount. Both are nil for a remote API.
 	atMount, serving *pathguard.App
 }
 
-// span returns the pattern of a path parameter whose values may hold slashes, or "".
-func (s *settings) span(p *oas.Param) string {
-	switch {
-	case p.In != oas.InPath:
-		return ""
-	case slices.Contains(s.AllowSlashes, p.Name) || slices.Contains(s.EscapeSlashes, p.Name):
-		return ".+"
-	}
-	return p.Span
-}
-
 func newPathGuard(doc *oas.Document, s *settings, chosen *selection) (*pathGuard, error) {
-	g := &pathGuard{routes: map[*oas.Operation]*pathguard.Route{}}
+	g := &pathGuard{routes: map[*oas.Operation]*pathguard.Route{}, slashes: map[*oas.Param]slashRule{}}
 	if s.Handler != nil {
 		g.atMount = pathguard.NewApp(s.Handler, s.Routes)
 		g.serving = pathguard.NewApp(s.Handler, s.Routes)
@@ -50,8 +40,9 @@ func newPathGuard(doc *oas.Document, s *settings, chosen *selection) (*pathGuard
 	for _, op := range doc.Operations {
 		spans := map[string]string{}
 		for _, p := range op.Params {
-			if span := s.span(p); span != "" {
-				spans[p.Name] = span
+			if rule := g.slashRule(s, op, p); rule.span != "" {
+				g.slashes[p] = rule
+				spans[p.Name] = rule.span
 				unused = slices.DeleteFunc(unused, func(name string) bool { return name == p.Name })
 			}
 		}
@@ -102,7 +93,8 @@ func (g *pathGuard) locate(s *settings, op *oas.Operation, base string, argument
 	if len(whole.Route.Placeholders) == 0 {
 		return nil, unrouted, nil
 	}
-	return &appRoute{app: g.serving, op: whole, mustBeSeen: mustBeSeen}, unrouted, nil
+	guessed := slices.ContainsFunc(op.Params, func(p *oas.Param) bool { return g.slashes[p].guessed })
+	return &appRoute{app: g.serving, op: whole, mustBeSeen: mustBeSeen, guessedSpan: guessed}, unrouted, nil
 }
 
 // routeOf describes a path, and what its arguments allow.
@@ -139,10 +131,11 @@ func takesWords(s *schema.Schema) bool {
 
 // An appRoute checks the calls of one operation against the Handler's routes.
 type appRoute struct {
-	app        *pathguard.App
-	op         pathguard.Operation
-	mustBeSeen bool
-	last       atomic.Pointer[pathguard.Place]
+	app         *pathguard.App
+	op          pathguard.Operation
+	mustBeSeen  bool
+	guessedSpan bool // its route, if it comes after Mount, may take only one segment
+	last        atomic.Pointer[pathguard.Place]
 }
 
 var (
@@ -163,6 +156,8 @@ func (r *appRoute) check(host, path string) error {
 func (r *appRoute) judge(place *pathguard.Place, path string) error {
 	switch {
 	case place.Diverts(path):
+		return errDiverted
+	case r.guessedSpan && place.Status == pathguard.Routed && !place.TakesRest && strings.Count(path, "/") > strings.Count(r.op.Route.Shape, "/"):
 		return errDiverted
 	case r.mustBeSeen && place.Status != pathguard.Routed:
 		return errUnseen

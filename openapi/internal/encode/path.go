@@ -37,7 +37,7 @@ func (p *Plan) compilePath() {
 			if re, err := regexp.Compile("^(?:" + a.Span + ")$"); a.Span != "" && err == nil {
 				a.span = re.Match
 			}
-			p.delimited = p.delimited || a.EscapeSlashes || a.Param.Style == oas.Matrix || a.Schema.Types()&(schema.Array|schema.Object) != 0
+			p.delimited = p.delimited || a.EscapeSlashes || a.Param.AllowReserved || a.Param.Style == oas.Matrix || a.Schema.Types()&(schema.Array|schema.Object) != 0
 		}
 		p.path = append(p.path, part)
 		p.delimited = p.delimited || strings.Contains(text, "%")
@@ -53,7 +53,11 @@ func (p *Plan) encodePath(values Values) (_ string, err error) {
 	text := buf[:0]
 	for _, part := range p.path {
 		text = append(text, part.text...)
-		if part.argument >= 0 {
+		switch {
+		case part.argument < 0:
+		case values[part.argument] == nil: // an optional last segment
+			text = bytes.TrimSuffix(text, []byte("/"))
+		default:
 			a := &p.arguments[part.argument]
 			text, err = a.appendToPath(text, values[part.argument])
 			if err != nil {
@@ -107,11 +111,7 @@ func (a *Argument) appendToPath(dst, value []byte) (_ []byte, err error) {
 		dst = append(append(dst, prefix...), joined...)
 	} else {
 		text := inMedia(e.ContentType, value)
-		set := &keepInSegment
-		if a.span != nil && !a.EscapeSlashes {
-			set = &keepInSegments
-		}
-		dst = escape(append(dst, prefix...), text, set)
+		dst = escape(append(dst, prefix...), text, a.keptInPath())
 	}
 	switch {
 	case err != nil:
@@ -125,6 +125,18 @@ func (a *Argument) appendToPath(dst, value []byte) (_ []byte, err error) {
 	return dst, err
 }
 
+func (a *Argument) keptInPath() *charset {
+	switch spans := a.span != nil && !a.EscapeSlashes; {
+	case spans && a.Param.AllowReserved:
+		return &keepReservedInSegments
+	case spans:
+		return &keepInSegments
+	case a.Param.AllowReserved:
+		return &keepReservedInSegment
+	}
+	return &keepInSegment
+}
+
 var errEmpty = errors.New("must not be empty: it is part of the path")
 
 func (a *Argument) checkSegments(value string) error {
@@ -136,7 +148,8 @@ func (a *Argument) checkSegments(value string) error {
 		return errors.New(`must not be or hold the path segment "." or ".."`)
 	case slashes == 0:
 	case a.span == nil:
-		return errors.New("must not hold a slash: it is one segment of the path")
+		return errors.New("must not hold a slash, not even as %2F: it is one segment of the path. " +
+			"Give the item's id or its own name alone, or use a tool that takes its path")
 	case slashes >= pathguard.MaxSegments:
 		return fmt.Errorf("must not have more than %d segments", pathguard.MaxSegments)
 	case strings.Contains("/"+value+"/", "//"):

@@ -38,9 +38,11 @@ var (
 	keepInTemplate = keep("$&+,:=@/;!'()*").andEscapes()
 
 	// allowReserved, less the characters that would end the value.
-	keepReserved     = keep(":/?@!$'()*,").andEscapes()
-	keepInFixedQuery = keep(":/?@!$'()*,&=+[]").andEscapes()
-	keepInCookie     = keep("!#$%&'()*+/:<=>?@[]^`{|}")
+	keepReservedInSegment  = keep("$&+,:=@!'()*").andEscapes()
+	keepReservedInSegments = keep("$&+,:=@!'()*/").andEscapes()
+	keepReserved           = keep(":/?@!$'()*,").andEscapes()
+	keepInFixedQuery       = keep(":/?@!$'()*,&=+[]").andEscapes()
+	keepInCookie           = keep("!#$%&'()*+/:<=>?@[]^`{|}")
 )
 
 // escape appends text with percent-encoding.

@@ -75,7 +75,7 @@ func (r *reader) parameters(op *Operation, item, o object) {
 		if !slices.ContainsFunc(op.Params, func(p *Param) bool { return p.In == InPath && p.Name == name }) {
 			op.note(o.own, "{%s} is not declared, so it takes any string or integer", name)
 			op.Params = append(op.Params, &Param{
-				Name: name, In: InPath, Where: op.Where, Required: true,
+				Name: name, In: InPath, Where: op.Where, Required: !r.mayOmit(op, name),
 				Schema: schema.Of(schema.String|schema.Integer, ""), Encoding: Encoding{Style: Simple, Delimiter: ','},
 			})
 		}
@@ -88,10 +88,24 @@ func (r *reader) parameters(op *Operation, item, o object) {
 	}
 	for _, p := range op.Params {
 		if p.In == InPath {
-			p.Span = cmp.Or(p.Schema.SlashPattern(), spanInKey(op.Path, p.Name))
+			p.Span = cmp.Or(p.Span, p.Schema.SlashPattern(), spanInKey(op.Path, p.Name))
 		}
 	}
 	r.swaggerBody(op, body, form, cmp.Or(o.Get("consumes"), r.Root.Get("consumes")).Strings())
+}
+
+// mayOmit reports whether the path ends in {name?}. If the document also has the
+// path without it, that is another operation, with rules of its own.
+func (r *reader) mayOmit(op *Operation, name string) bool {
+	shorter, _, found := strings.Cut(op.Key, "/{"+name)
+	if !found || !strings.HasSuffix(op.Key, "?}") || strings.Count(op.Key[len(shorter):], "/") > 1 || shorter == "" {
+		return false
+	}
+	shape := Placeholder.ReplaceAllLiteralString(shorter, "{}")
+	paths, _ := r.Follow(r.Root.Get("paths"))
+	return !slices.ContainsFunc(paths.Members(), func(item *doctree.Node) bool {
+		return strings.Count(item.Key, "/") <= strings.Count(op.Key, "/") && strings.TrimSuffix(Placeholder.ReplaceAllLiteralString(item.Key, "{}"), "/") == shape
+	})
 }
 
 var queryPair = regexp.MustCompile(`[?&]([^?&={}]+)=\{[^{}]+\}`)
@@ -139,7 +153,10 @@ func PlaceholderNames(path string) []string {
 }
 
 func (r *reader) parameter(op *Operation, o object, name, in string) *Param {
-	p := &Param{Name: name, In: in, Where: o.own.Where(), Required: in == InPath || o.Get("required").True()}
+	p := &Param{Name: name, In: in, Where: o.own.Where(), Required: o.Get("required").True() || (in == InPath && !r.mayOmit(op, name))}
+	if o.Get("x-multi-segment").True() { // GitHub's mark
+		p.Span = ".+"
+	}
 	p.Encoding = r.encoding(op, o, in)
 	p.Hidden = hides(o.Get("x-mcp"))
 	switch content := o.Get("content").Members(); {

@@ -199,13 +199,28 @@ func hides(mark *doctree.Node) bool {
 // two operations on one path apart.
 func SplitKey(key string) (path, query string, err error) {
 	path, _, _ = strings.Cut(strings.TrimSpace(key), "#")
+	path = strings.ReplaceAll(path, "?}", "}") // as in {id?}
 	path, query, _ = strings.Cut(queryTemplate.ReplaceAllString(path, ""), "?")
+	path = Braced(path)
 	// A pair with a placeholder only repeats a parameter.
 	query = strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool { return pair == "" || Placeholder.MatchString(pair) }), "&")
 	if strings.ContainsAny(Placeholder.ReplaceAllString(path, ""), "{}") {
 		err = errors.New("the braces of its path do not pair up")
 	}
 	return "/" + strings.TrimPrefix(path, "/"), query, err
+}
+
+var (
+	anglePlaceholder = regexp.MustCompile(`<(?:\w+(?:\([^()]*\))?:)?(\w+)>`)
+	anglePath        = regexp.MustCompile(`<path:(\w+)>`)
+)
+
+// Braced rewrites the placeholders of Flask and Django, such as <int:id>.
+func Braced(path string) string {
+	if !strings.Contains(path, "<") {
+		return path
+	}
+	return anglePlaceholder.ReplaceAllString(anglePath.ReplaceAllString(path, "{$1...}"), "{$1}")
 }
 
 var queryTemplate = regexp.MustCompile(`\{[?&][^{}]*\}`)

@@ -67,9 +67,10 @@ const (
 
 // A Place is where an operation lies among the routes.
 type Place struct {
-	Status Status
-	Host   string
-	checks []func(path string) bool // one for each router on the way
+	Status    Status
+	Host      string
+	TakesRest bool                     // the route lets the operation's last value span segments
+	checks    []func(path string) bool // one for each router on the way
 }
 
 // Diverts reports whether a request for an escaped path would leave the place.
@@ -90,6 +91,7 @@ func (a *App) Locate(op Operation, host string) *Place {
 		place.checks = append(place.checks, inner.checks...)
 		if place.Status != Routed {
 			place.Status = inner.Status
+			place.TakesRest = inner.TakesRest
 		}
 	}
 	return place
@@ -111,7 +113,7 @@ func (a *App) locateBehindWrapper(router http.Handler, op Operation, host string
 		op.Route.Shape = op.Route.Shape[len("/"+segment):]
 		if stripped := a.descend(router, op, host); stripped.Status == Routed {
 			diverts := func(path string) bool { return stripped.Diverts(strings.TrimPrefix(path, prefix)) }
-			return &Place{Status: Routed, Host: host, checks: append(unstripped.checks, diverts)}
+			return &Place{Status: Routed, Host: host, TakesRest: stripped.TakesRest, checks: append(unstripped.checks, diverts)}
 		}
 	}
 }
@@ -119,6 +121,7 @@ func (a *App) locateBehindWrapper(router http.Handler, op Operation, host string
 // A step is what one router does with an operation.
 type step struct {
 	found   bool
+	spans   bool                   // its last placeholder has a pattern that takes slashes
 	diverts func(path string) bool // nil if the router gives no reason to refuse a value
 
 	wildcard *wildcard    // nil unless the route takes the rest of the path
@@ -130,6 +133,7 @@ type wildcard struct {
 	prefix  string // as a Shape
 	name    string // of the rest, if it has one
 	getOnly bool
+	isLeaf  bool // it is written for one method, as no mounted router is
 	wraps   bool // it is known to lead to an http.Handler, which may be a router
 }
 
@@ -149,6 +153,7 @@ func (a *App) descend(h http.Handler, op Operation, host string) *Place {
 			place.checks = append(place.checks, last.diverts)
 		}
 		place.Status = last.status(op)
+		place.TakesRest = last.spans || (last.wildcard != nil && last.wildcard.isLastOf(op))
 	}
 	return place
 }
@@ -173,7 +178,7 @@ func (w *wildcard) isLastOf(op Operation) bool {
 		return false
 	}
 	last := op.Route.Placeholders[len(op.Route.Placeholders)-1]
-	return last.Spans || last.Name == w.name
+	return last.Spans || last.Name == w.name || w.isLeaf
 }
 
 // step asks h about op, and reports false if h is no router that it knows.

@@ -52,7 +52,7 @@ func (l *listing) add(e *entry) {
 	}
 	prefix := unnamed(strings.TrimSuffix(route.Shape, "{}"))
 	l.table.Add(prefix, nil, false) // chi's Mount also serves the prefix alone
-	l.table.Add(prefix+"{rest}", map[string]string{"rest": ".+"}, false)
+	l.table.Add(prefix+"{rest}", map[string]string{"rest": AnySegments}, false)
 	l.wildcards = append(l.wildcards, e)
 }
 
@@ -64,7 +64,7 @@ func (e *entry) takes(method string) bool { return e.method == method || e.metho
 func (l *listing) step(op Operation) step {
 	sameShape := slices.DeleteFunc(slices.Clone(l.byShape[op.Route.Shape]), func(e *entry) bool { return !e.takes(op.Method) })
 	if own := pattern.Closest(op.Route, sameShape, func(e *entry) pattern.Route { return e.route }); own != nil {
-		return step{found: true, handler: own[0].handler, diverts: l.check(op, own[0].inTable, own)}
+		return step{found: true, spans: l.spans(own[0]), handler: own[0].handler, diverts: l.check(op, own[0].inTable, own)}
 	}
 	asDocumented := new(Table).Add(unnamed(op.Route.Shape), nil, false)
 	if wider := l.widerRoutes(op); wider != nil {
@@ -117,9 +117,18 @@ func (l *listing) wildcardOver(op Operation) (found *entry, w *wildcard) {
 		}
 	}
 	if found != nil {
-		w.getOnly = !slices.ContainsFunc(l.wildcards, func(e *entry) bool { return e.path == found.path && e.takes(http.MethodPost) })
+		takes := func(method string) bool {
+			return slices.ContainsFunc(l.wildcards, func(e *entry) bool { return e.path == found.path && e.takes(method) })
+		}
+		w.getOnly = !takes(http.MethodPost)
+		w.isLeaf = !takes(http.MethodTrace) && l.inOrder == nil // gorilla's is a PathPrefix
 	}
 	return found, w
+}
+
+// spans reports whether e ends in gorilla's {path:.*}. In chi no pattern takes a slash.
+func (l *listing) spans(e *entry) bool {
+	return l.inOrder != nil && (strings.HasSuffix(e.path, ":.*}") || strings.HasSuffix(e.path, ":.+}"))
 }
 
 // check returns the test for the paths of op. own is the routes that serve it.

@@ -28,7 +28,7 @@ func stepOnMux(mux serveMux, op Operation, host string) step {
 	switch {
 	case route.Spans():
 		name := route.Placeholders[len(route.Placeholders)-1].Name
-		s.wildcard = &wildcard{prefix: strings.TrimSuffix(route.Shape, "/{}"), name: name, getOnly: getOnly}
+		s.wildcard = &wildcard{prefix: strings.TrimSuffix(route.Shape, "/{}"), name: name, getOnly: getOnly, isLeaf: strings.Contains(method, " ")}
 	case strings.HasSuffix(own, "/"):
 		s.wildcard = &wildcard{prefix: route.Shape, getOnly: getOnly}
 	}

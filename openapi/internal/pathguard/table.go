@@ -14,12 +14,15 @@ import (
 // MaxSegments bounds a path, and with it the work of matching values that span segments.
 const MaxSegments = 64
 
+// AnySegments is the pattern of a variable that takes any path.
+const AnySegments = ".+"
+
 // A Table holds path templates. It may be read concurrently once filled.
 type Table struct{ root node }
 
 // A Route is one template of a Table.
 type Route struct {
-	template string
+	template string // without the names of its variables, unless they have patterns
 	hidden   bool
 	weights  []int // how specific each segment is
 }
@@ -45,14 +48,19 @@ const (
 // Add enters a template. spans gives the patterns of the variables that may
 // hold slashes. A hidden template is matched more loosely.
 func (t *Table) Add(template string, spans map[string]string, hidden bool) *Route {
-	r := &Route{template: template, hidden: hidden}
+	r := &Route{template: oas.Placeholder.ReplaceAllLiteralString(template, "{}"), hidden: hidden}
+	for _, span := range spans {
+		if span != AnySegments {
+			r.template = template
+		}
+	}
 	n := &t.root
 	for _, segment := range split(template) {
 		e, weight := n.child(segment, spans)
 		n = &e.node
 		r.weights = append(r.weights, weight)
 	}
-	if i := slices.IndexFunc(n.routes, func(o *Route) bool { return o.template == template && o.hidden == hidden }); i >= 0 {
+	if i := slices.IndexFunc(n.routes, func(o *Route) bool { return o.template == r.template && o.hidden == hidden }); i >= 0 {
 		return n.routes[i]
 	}
 	n.routes = append(n.routes, r)
