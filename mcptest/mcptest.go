@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/mcpmount/mcpmount/internal/tasks/taskclient"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -41,6 +42,13 @@ type Options struct {
 	// Client holds the handlers for the server's questions and notifications.
 	// With a ProgressNotificationHandler, Call and Try ask for progress.
 	Client *mcp.ClientOptions
+
+	// NoTasks makes it a client without the tasks extension. By default a call that
+	// becomes a task waits for it, and cancels it if its context is done first.
+	NoTasks bool
+
+	// TaskStatus is told of each new status message of a task that a call waits for.
+	TaskStatus func(message string)
 }
 
 // A Client is a go-sdk session with a server of its own. It is safe for concurrent use.
@@ -85,9 +93,8 @@ func Open(ctx context.Context, h http.Handler, opts *Options) (*Client, error) {
 		Endpoint:   c.URL + path,
 		HTTPClient: &http.Client{Transport: newTransport(c.server.Client().Transport, opts), CheckRedirect: stay},
 	}
-	client := mcp.NewClient(&mcp.Implementation{Name: "mcptest", Version: "1.0.0"}, opts.Client)
 	ctx, refused := watch(ctx)
-	session, err := client.Connect(ctx, over, &mcp.ClientSessionOptions{ProtocolVersion: opts.Version})
+	session, err := newClient(opts).Connect(ctx, over, &mcp.ClientSessionOptions{ProtocolVersion: opts.Version})
 	if err != nil {
 		c.stop()
 		hint := ""
@@ -102,6 +109,14 @@ func Open(ctx context.Context, h http.Handler, opts *Options) (*Client, error) {
 		return nil, fmt.Errorf("mcptest: Options.Version is %s, but the server agreed on %s", opts.Version, got)
 	}
 	return c, nil
+}
+
+func newClient(opts *Options) *mcp.Client {
+	impl := &mcp.Implementation{Name: "mcptest", Version: "1.0.0"}
+	if opts.NoTasks {
+		return mcp.NewClient(impl, opts.Client)
+	}
+	return taskclient.New(impl, opts.Client, opts.TaskStatus)
 }
 
 // Close ends the session and stops the server.

@@ -5,12 +5,19 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mcpmount/mcpmount/internal/wire"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // A Result is what a tool answered.
 type Result struct {
 	*mcp.CallToolResult
+}
+
+// TaskID returns the id of the task that the result came through, or "" if it came directly.
+func (r *Result) TaskID() string {
+	id, _ := r.Meta[wire.MetaTaskID].(string)
+	return id
 }
 
 // Text returns the text blocks, joined by line breaks.

@@ -6,6 +6,9 @@ import (
 	"maps"
 	"net/http"
 	"sync/atomic"
+
+	"github.com/mcpmount/mcpmount/internal/tasks/taskclient"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 // A StatusError is a request that failed with an HTTP status, such as 401, 403 or 429.
@@ -73,8 +76,12 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if host := t.header.Get("Host"); host != "" {
 		r.Host = host
 	}
+	if id := taskclient.ID(r.Context()); id != "" {
+		r.Header.Set(wire.HeaderName, id)
+	}
 	resp, err := t.base.RoundTrip(r)
-	if refused, ok := r.Context().Value(refusalKey{}).(*refusal); ok && err == nil && r.Method == http.MethodPost {
+	isTheCalls := r.Method == http.MethodPost && r.Header.Get(wire.HeaderMethod) != wire.CancelTask
+	if refused, ok := r.Context().Value(refusalKey{}).(*refusal); ok && err == nil && isTheCalls {
 		var last *StatusError
 		if resp.StatusCode >= http.StatusMultipleChoices {
 			last = &StatusError{Status: resp.StatusCode, Header: resp.Header}

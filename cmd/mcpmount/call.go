@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/tasks/taskclient"
 )
 
 func callTool(ctx context.Context, args []string, c console) error {
@@ -60,7 +61,7 @@ func callTool(ctx context.Context, args []string, c console) error {
 	defer stop()
 	level.Set(slog.LevelWarn)
 	h := mcpmount.NewHandler(srv, &mcpmount.Options{Logger: logger})
-	result, err := callOnce(ctx, h, &mcp.CallToolParams{Name: rest[0], Arguments: arguments})
+	result, err := callOnce(ctx, h, &mcp.CallToolParams{Name: rest[0], Arguments: arguments}, c.err)
 	if err != nil {
 		return errors.Join(err, sources.absent()) // the tool may be one of theirs
 	}
@@ -92,10 +93,15 @@ func readArguments(rest []string, in io.Reader) (text json.RawMessage, err error
 	return json.RawMessage(checked), nil
 }
 
-func callOnce(ctx context.Context, h *mcpmount.Handler, params *mcp.CallToolParams) (*mcp.CallToolResult, error) {
+// callOnce waits for the call's task, if it becomes one, and writes its status messages to status.
+func callOnce(ctx context.Context, h *mcpmount.Handler, params *mcp.CallToolParams, status io.Writer) (*mcp.CallToolResult, error) {
 	ours, theirs := mcp.NewInMemoryTransports()
-	go h.Run(asLocalUser(ctx), ours) //nolint:errcheck // the client sees any failure, and closing it ends this
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "mcpmount", Version: version()}, nil).Connect(ctx, theirs, nil)
+	// After an interrupt, the server is still needed to cancel the task.
+	go h.Run(asLocalUser(context.WithoutCancel(ctx)), ours) //nolint:errcheck // the client sees any failure, and closing it ends this
+	client := taskclient.New(&mcp.Implementation{Name: "mcpmount", Version: version()}, nil, func(message string) {
+		fmt.Fprintln(status, printable(message))
+	})
+	session, err := client.Connect(ctx, theirs, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -167,3 +167,20 @@ func (p *Pipeline) taskMode(settings *TaskSettings, tool string) (mode TaskMode)
 	}
 	return mode
 }
+
+// Allows returns the refusal that scopes, filters or a read-only view would give a
+// call of tool in place of the request of ctx. inv may be nil.
+func (p *Pipeline) Allows(ctx context.Context, inv *inflight.Invocation, tool string) error {
+	if inv == nil {
+		return nil
+	}
+	params := &mcp.CallToolParamsRaw{Name: tool, Meta: inv.Message.GetParams().GetMeta()}
+	req := &mcp.CallToolRequest{Session: inv.Session, Params: params, Extra: inv.Message.GetExtra(), ID: inv.Message.GetID()}
+	if cause := p.readOnlyCauseOf(ctx, inv); cause != "" {
+		if listed := p.Registry().ByName[tool]; listed == nil || !OnlyReads(listed) {
+			return &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: tool + " may change something, and " + string(cause)}
+		}
+	}
+	_, err := checkAgain(func(context.Context, string, mcp.Request) (mcp.Result, error) { return nil, nil })(ctx, wire.CallTool, req)
+	return err
+}

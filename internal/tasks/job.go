@@ -6,8 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"time"
 
@@ -73,73 +71,14 @@ func (w *worker) storeJob(ctx context.Context) (record, error) {
 	})
 }
 
-// await polls a job until it ends, for a call that cannot be handed over to it.
+// await makes the call a task that waits for its job.
 func (w *worker) await(ctx context.Context, inv *inflight.Invocation, job inflight.Job) (*mcp.CallToolResult, error) {
 	follower := w.manager.Pipeline.FollowerOf(job)
 	if follower == nil {
 		return nil, errToolGone
 	}
 	_ = w.Start(ctx) // the job runs already, so without a task the request waits for it
-	ctx, cancel := context.WithTimeout(ctx, w.settings.MaxDuration)
-	defer cancel()
-	pace := record{Created: time.Now(), Job: &job}
-	for {
-		w.SetStatus(job.Message)
-		select {
-		case <-time.After(pace.pollInterval()):
-		case <-ctx.Done():
-			stopping, stop := context.WithTimeout(context.WithoutCancel(ctx), clusterWait)
-			_, _ = follower.Cancel(stopping, inv, job) // the caller is told that it may have been done
-			stop()
-			return nil, ctx.Err()
-		}
-		state, err := follower.Poll(ctx, inv, job)
-		if err == nil && len(state.Questions) > 0 {
-			err = w.passQuestions(ctx, inv, follower, state)
-		}
-		switch {
-		case ctx.Err() != nil:
-			continue
-		case err != nil:
-			return nil, errors.New(err.Error() + mayBeDone) // its status would invite a retry
-		case state.Failure != nil:
-			return nil, state.Failure
-		case state.Ended():
-			return resultOf(state), nil
-		}
-		job = state.Job
-	}
-}
-
-func (w *worker) passQuestions(ctx context.Context, inv *inflight.Invocation, follower inflight.Follower, state inflight.JobState) error {
-	if !w.Started() {
-		return inflight.ErrCannotAsk
-	}
-	encoded, _ := json.Marshal(state.Questions) // they were JSON
-	var questions mcp.InputRequestMap
-	if err := json.Unmarshal(encoded, &questions); err != nil {
-		return err
-	}
-	answers, err := w.askAll(ctx, questions)
-	if err != nil {
-		return err
-	}
-	given := map[string]json.RawMessage{}
-	for key, answer := range answers {
-		given[key], _ = json.Marshal(answer) // likewise
-	}
-	return follower.Answer(ctx, inv, state.Job, given)
-}
-
-// resultOf returns the result of a job that has not failed.
-func resultOf(state inflight.JobState) *mcp.CallToolResult {
-	if !state.Cancelled {
-		return state.Result
-	}
-	result := &mcp.CallToolResult{}
-	result.SetError(context.Canceled)
-	result.Content = []mcp.Content{&mcp.TextContent{Text: cancelled().message}}
-	return result
+	return Await(ctx, inv, follower, job, w.settings.MaxDuration)
 }
 
 // poll asks after the job once, unless it is too early, and brings the record up to date.
@@ -156,8 +95,7 @@ func (q *request) poll(ctx context.Context) error {
 		return err
 	}
 	if limit := q.Pipeline.Tasks().MaxDuration; !state.Ended() && time.Since(q.record.Created) > limit {
-		message := fmt.Sprintf("the task did not finish within %v (task.Options.MaxDuration); its work was not cancelled, and may go on", limit)
-		state.Failure = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: message}
+		state.Failure = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: overdueJob(limit)}
 	}
 	if state.Ended() {
 		return q.deliver(ctx, state)

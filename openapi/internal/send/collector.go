@@ -65,7 +65,7 @@ func (c *collector) start(ctx context.Context, config *Config, r *Request) {
 	c.progress = c.started
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.timer = time.AfterFunc(cmp.Or(config.Timeout, maxSilence), c.checkTime)
+	c.timer = time.AfterFunc(cmp.Or(config.Timeout, min(maxSilence, cmp.Or(c.inv.TimeAllowed(), maxSilence))), c.checkTime)
 }
 
 // checkTime stops the request if it is overdue, and else waits until it may be.
@@ -76,11 +76,16 @@ func (c *collector) checkTime() {
 		return
 	}
 	whole := cmp.Or(c.config.Timeout, maxDuration)
+	silence := maxSilence
+	if allowed := c.inv.TimeAllowed(); allowed > 0 && c.config.Timeout == 0 { // it is known to be slow
+		whole = allowed
+		silence = allowed
+	}
 	if c.config.Timeout == 0 && Safe(c.method) && strings.HasPrefix(c.response.ContentType, "text/event-stream") {
 		whole = maxSilence // it is not meant to end
 	}
 	untilEnd := time.Until(c.started.Add(whole))
-	untilSilent := time.Until(c.inv.LastProgress(c.progress).Add(maxSilence))
+	untilSilent := time.Until(c.inv.LastProgress(c.progress).Add(silence))
 	switch {
 	case untilEnd <= 0:
 		c.overdue = fmt.Sprintf("it had not ended after %v", whole)

@@ -98,6 +98,9 @@ func (t *Remote) Send(ctx context.Context, _ http.Header, request Request) (*Res
 
 	client := t.client
 	client.CheckRedirect = j.checkRedirect
+	if r.KeepRedirect {
+		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	}
 	answer, err := client.Do(req)
 	if err == nil {
 		defer answer.Body.Close()

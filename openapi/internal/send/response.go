@@ -20,6 +20,12 @@ type Response struct {
 	Cut  string
 	Size int
 
+	// Broken tells that the cut is no limit's on size, so that another request may get it all.
+	Broken bool
+
+	// Path is the escaped path that was asked for.
+	Path string
+
 	// Remarks say what the status and the body do not.
 	Remarks []string
 
@@ -77,6 +83,7 @@ func first(h http.Header, name string) string {
 
 // breakOff notes that the API did not finish its response, so that the status proves nothing.
 func (r *Response) breakOff(method, why string) {
+	r.Broken = r.Broken || r.Cut == ""
 	r.Cut = why
 	if !Safe(method) && r.Status < http.StatusBadRequest && !r.Failed {
 		r.Failed = true

@@ -30,7 +30,11 @@ type Request struct {
 	Accept      string
 	ContentType string // "" without a body
 	Body        []byte
-	Show        []string // canonical names of response headers, besides Config.Show
+
+	// KeepRedirect makes a remote API's redirect the response, in place of following it.
+	KeepRedirect bool
+
+	Show []string // canonical names of response headers, besides Config.Show
 }
 
 // A Field is a header, under its canonical name, or a cookie.
