@@ -21,6 +21,8 @@ type caller struct {
 	session      *mcp.ServerSession
 	modern       bool
 	capabilities []byte
+	hasRoots     bool   // among its capabilities
+	roots        string // the result for roots/list, if its session goes by that
 	token        string // from CallerToken
 	listens      bool   // the request is a subscription
 }
@@ -28,6 +30,7 @@ type caller struct {
 // authorize identifies the caller and gets its token. The error is fit for the client.
 func (u *upstream) authorize(ctx context.Context, r *inflight.Request) (*caller, error) {
 	who := &caller{Caller: r.Caller, session: r.Session, modern: r.IsModern(), capabilities: declare(r.Capabilities(), false)}
+	who.hasRoots = r.Capabilities().RootsV2 != nil
 	if u.CallerToken == nil {
 		return who, nil
 	}
@@ -50,6 +53,7 @@ func (who *caller) isAnonymous() bool { return who.Key == "" && who.session.ID()
 type sessionKey struct {
 	caller, client      string // the caller's Key, and its client's session id
 	token, capabilities string
+	program, roots      string // what else tells 2026-07-28 clients apart
 }
 
 // sessionKey returns the key of a caller's session. A command runs once for all
@@ -58,7 +62,11 @@ func (u *upstream) sessionKey(who *caller) sessionKey {
 	if u.runsPerCaller() && who.Key != "" {
 		return sessionKey{caller: who.Key}
 	}
-	return sessionKey{who.Key, who.session.ID(), who.token, string(who.capabilities)}
+	key := sessionKey{caller: who.Key, client: who.session.ID(), token: who.token, capabilities: string(who.capabilities), roots: who.roots}
+	if declared := who.session.InitializeParams(); who.modern && declared != nil && declared.ClientInfo != nil {
+		key.program = declared.ClientInfo.Name
+	}
+	return key
 }
 
 // passable is what the proxy can pass on, given a client that has it. Roots

@@ -16,13 +16,21 @@ import (
 	"github.com/mcpmount/mcpmount/proxy"
 )
 
-// readConfig saves text as a project's VS Code file, and describes what is read from it.
-func readConfig(t *testing.T, text string) (string, error) {
-	project := t.TempDir()
-	path := filepath.Join(project, ".vscode", "mcp.json")
-	testkit.Equal(t, "making the folder", os.Mkdir(filepath.Dir(path), 0o700), nil)
+// save writes a file of a project, and returns its path.
+func save(t *testing.T, project, name, text string) string {
+	path := filepath.Join(project, name)
+	testkit.Equal(t, "making the folder", os.MkdirAll(filepath.Dir(path), 0o700), nil)
 	testkit.Equal(t, "saving", os.WriteFile(path, []byte(text), 0o600), nil)
-	upstreams, err := proxy.ReadConfig(path)
+	return path
+}
+
+func readConfig(t *testing.T, text string) (string, error) {
+	return readConfigIn(t, t.TempDir(), ".vscode/mcp.json", text)
+}
+
+// readConfigIn saves text as a project's file, and describes what is read from it.
+func readConfigIn(t *testing.T, project, file, text string) (string, error) {
+	upstreams, err := proxy.ReadConfig(save(t, project, file, text))
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(upstreams)) {
 		u := upstreams[name]
@@ -77,10 +85,56 @@ func TestReadConfigErrors(t *testing.T) {
 		one(`{"url":"example.com/mcp"}`):              "http://",
 		one(`{"command":"${MCPMOUNT_UNSET}"}`):        "MCPMOUNT_UNSET is not set",
 		one(`{"command":"x","args":["${input:id}"]}`): "only an editor can fill in ${input:id}",
-		one(`{"command":"x","envFile":".env"}`):       "envFile",
+		one(`{"command":"x","envFile":".env"}`):       "its envFile: open",
+		one(`{"command":"x","sandboxEnabled":true}`):  "asks for a sandbox",
 	} {
 		_, err := readConfig(t, text)
 		contains(t, text, err, want)
 		contains(t, text, err, "mcp.json: ")
 	}
+}
+
+func TestEachClientsDialect(t *testing.T) {
+	t.Setenv("SHOP_KEY", "key")
+	project := t.TempDir()
+	save(t, project, ".env", "\uFEFF# secrets\r\nexport A=\"one two\"\r\nB=pa$SHOP_KEY\r\nC=old\r\n")
+	for _, c := range []struct{ name, file, text, want string }{
+		{
+			"a variable of the entry's own", "claude.json",
+			`{"mcpServers":{"a":{"command":"npx","args":["Authorization:${AUTH}"],"env":{"AUTH":"Bearer ${SHOP_KEY}","P":"$ecret","K":"$SHOP_KEY"}}}}`,
+			`a:  false map[] ["npx" "Authorization:Bearer key"] ["AUTH=Bearer key" "K=key" "P=$ecret"]  true`,
+		},
+		{
+			"envFile, and the default folder", ".vscode/mcp.json",
+			`{"servers":{"a":{"command":"x","envFile":"${workspaceFolder}/.env","env":{"C":"new"}},"b":{"command":"x","cwd":"sub","sandboxEnabled":false}}}`,
+			`a:  false map[] ["x"] ["A=one two" "B=pa$SHOP_KEY" "C=new"] PROJECT true` + "\n" + `b:  false map[] ["x"] [] PROJECT/sub true`,
+		},
+		{
+			"Gemini's variables", ".gemini/settings.json",
+			`{"mcpServers":{"a":{"command":"x","args":["--key=$SHOP_KEY","$MCPMOUNT_UNSET"]}}}`,
+			`a:  false map[] ["x" "--key=key" "$MCPMOUNT_UNSET"] []  true`,
+		},
+		{
+			"Gemini's lists", "settings.json",
+			`{"mcp":{"allowed":["a","b"],"excluded":["b"]},"mcpServers":{"a":{"command":"x"},"b":{"command":"x"},"c":{"command":"x"}}}`,
+			`a:  false map[] ["x"] []  true`,
+		},
+	} {
+		got, err := readConfigIn(t, project, c.file, c.text)
+		testkit.Equal(t, c.name+": error", err, nil)
+		testkit.Equal(t, c.name, got, c.want)
+	}
+}
+
+func TestABadEntryCostsThatEntry(t *testing.T) {
+	project := t.TempDir()
+	ran := filepath.Join(project, "ran")
+	path := save(t, project, "mcp.json", fmt.Sprintf(`{"servers":{"good":{"url":%q},"typo":{"command":"x","args":"-y"},
+		"boxed":{"command":"touch","args":[%q],"sandboxEnabled":true}}}`, offering(t, "good", "t").URL, ran))
+	g := mountOn(t, testkit.NewServer(nil), testkit.Must(proxy.ReadConfig(path)), proxy.Options{})
+	testkit.Equal(t, "tools", toolNames(t, testkit.Connect(t, g.url, testkit.Modern, nil, nil)), "good_t")
+	contains(t, "the typo", g.of("typo").Error, "args cannot be a JSON string")
+	contains(t, "the sandbox", g.of("boxed").Error, "asks for a sandbox")
+	_, err := os.Stat(ran)
+	testkit.Equal(t, "it has not run", os.IsNotExist(err), true)
 }

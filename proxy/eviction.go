@@ -54,7 +54,9 @@ func (c *sessions) noteCall(s *session, who *caller) (why string) {
 		return ""
 	}
 	s.hasState = true
-	s.key = c.sessionKey(who)
+	if isPersonalHome {
+		s.key = c.sessionKey(who)
+	}
 	why = c.losses[s.key].why
 	delete(c.losses, s.key)
 	return why

@@ -83,7 +83,7 @@ func TestOddSchemas(t *testing.T) {
 		return `{"tools":[{"name":"empty","inputSchema":{}},{"name":"none"},{"name":"types","inputSchema":{"type":["object","null"]}},
 			{"name":"ref","inputSchema":{"$ref":"#/$defs/a","$defs":{"a":{"type":"object"}}}},
 			{"name":"string","inputSchema":{"type":"string"}},{"name":"required","inputSchema":{"type":"object","required":true}},
-			{"name":"property","inputSchema":{"type":"object","properties":{"a":"string"}}},{"name":"output","outputSchema":[]},
+			{"name":"property","inputSchema":{"type":"object","properties":{"a":"string"}}},{"name":"output","outputSchema":7},
 			{"name":"header","inputSchema":{"type":"object","properties":{"a":{"type":"array","x-mcp-header":"A"}}}},
 			{"name":"task","execution":{"taskSupport":"required"}},{"name":"empty"},{"name":"text","description":7},{"name":5},null]}`
 	}))

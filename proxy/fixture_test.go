@@ -44,6 +44,14 @@ func TestMain(m *testing.M) {
 		_ = shop(testkit.Legacy).Run(context.Background(), &mcp.IOTransport{Reader: io.NopCloser(input), Writer: os.Stdout})
 		return
 	}
+	if os.Getenv("UPSTREAM_SERVES_FILES") != "" {
+		_ = fileServer().Run(context.Background(), &mcp.StdioTransport{})
+		return
+	}
+	if os.Getenv("UPSTREAM_IS_CARELESS") != "" {
+		serveCarelessly()
+		return
+	}
 	if words := os.Getenv("UPSTREAM_DIES"); words != "" {
 		fmt.Fprintln(os.Stderr, words)
 		os.Exit(3)

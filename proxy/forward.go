@@ -37,27 +37,52 @@ func (u *upstream) forward(ctx context.Context, inv *inflight.Invocation, req mc
 	if err != nil {
 		return nil, err
 	}
-	if state.Parked != "" {
-		return u.resume(back, state, answers)
-	}
 	if err := back.prepare(r, meta); err != nil {
 		return nil, err
 	}
-	if k := u.parked.takeOver(who, r); k != nil {
-		return back.conclude(k.attend(ctx, back, nil))
+	got, err := u.carry(back, r, state, answers)
+	if err != nil {
+		return nil, back.translate(err, r)
+	}
+	return got, nil
+}
+
+// carry takes a request through one round. state and answers are of its last.
+func (u *upstream) carry(back *relay, r *client.Request, state roundState, answers mcp.InputResponseMap) (*result, error) {
+	if state.Parked != "" {
+		o := u.resume(back, state, answers)
+		if !errors.Is(o.err, errTakenOver) {
+			return back.conclude(o)
+		}
+	}
+	if state.Pages > 0 {
+		if !allAccepted(answers, state.Pages) {
+			return nil, &fault{u.title() + " needs the user to visit a page first, and the user has not agreed to"}
+		}
+		answers = nil
+	}
+	if err := back.learnRoots(r); err != nil {
+		return nil, err
+	}
+	if state.Parked == "" {
+		if k := u.parked.takeOver(back, r); k != nil {
+			return back.conclude(k.attend(back.ctx, back, nil))
+		}
 	}
 
-	s, err := u.sessions.acquire(ctx, who)
+	s, err := u.sessions.acquire(back.ctx, back.caller)
 	switch {
 	case err != nil:
-		return nil, u.explain(ctx, err)
+		return nil, u.explain(back.ctx, err)
 	case s.conn.Modern():
 		u.offerTasks(back, s.conn, r)
 		return u.sendInRounds(back, s, r, state.Upstream, answers)
-	case who.modern && s.conn.MayAsk() && inv.CanAnswer() && r.Name != "":
-		return back.conclude(u.park(back, s, r).attend(ctx, back, nil))
+	case state.Parked != "":
+		return back.conclude(u.parkAgain(back, s, r, state, answers))
+	case back.modern && s.conn.MayAsk() && back.inv.CanAnswer() && r.Name != "":
+		return back.conclude(u.park(back, s, r, u.repeatKey(back.caller, r)).attend(back.ctx, back, nil))
 	}
-	return u.send(ctx, s, who, r)
+	return u.send(back.ctx, s, back.caller, r)
 }
 
 // prepare fills in what r needs to know of its caller.
@@ -122,7 +147,11 @@ func (u *upstream) explain(ctx context.Context, err error) error {
 		if answer.Code == mcp.CodeHeaderMismatch || answer.Code == mcp.CodeUnsupportedProtocolVersion {
 			u.nudge() // it has changed since it was listed
 		}
-		if answer.Code != mcp.CodeUnsupportedProtocolVersion { // which would be taken for ours
+		// A client would take these two codes for faults of its own request.
+		if answer.Code == mcp.CodeHeaderMismatch {
+			return &fault{fmt.Sprintf("%s refused the proxy's request (%.300s); its tools may have changed, so try again", u.title(), answer.Message)}
+		}
+		if answer.Code != mcp.CodeUnsupportedProtocolVersion {
 			return answer
 		}
 		err = errDown
@@ -138,7 +167,7 @@ func (u *upstream) explain(ctx context.Context, err error) error {
 		message = errRemoved.Error() + unknown
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, errDown), errors.Is(err, errFull), errors.Is(err, errAnonymous):
+	case errors.Is(err, errDown), errors.Is(err, errFull), errors.Is(err, errAnonymous), errors.Is(err, client.ErrNoRoots):
 		return &fault{u.title() + ": " + err.Error()}
 	case noRoom != 0:
 		return &fault{u.title() + " has answered the request, but its answer was dropped: " + noRoom.Error()}

@@ -15,9 +15,6 @@ import (
 	"github.com/mcpmount/mcpmount/proxy/internal/client"
 )
 
-// oldNotFound is the code for an unknown resource before 2026-07-28.
-const oldNotFound = -32002
-
 // invoked runs serve as the invocation of req. Where the SDK runs the transport
 // there may be none yet.
 func invoked[R mcp.Result](ctx context.Context, p *Proxy, method string, req mcp.Request, serve func(context.Context, *inflight.Invocation) (R, error)) (R, error) {
@@ -32,7 +29,7 @@ func invoked[R mcp.Result](ctx context.Context, p *Proxy, method string, req mcp
 	return typed, err
 }
 
-func (u *upstream) callTool(name string, paramHeaders wire.ParamHeaders) mcp.ToolHandler {
+func (u *upstream) callTool(name string, paramHeaders wire.ParamHeaders, needsApproval bool) mcp.ToolHandler {
 	head := string(rawjson.AppendString([]byte(`"name":`), name)) + `,"arguments":`
 	return func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		arguments, err := oneLine(req.Params.Arguments)
@@ -41,12 +38,19 @@ func (u *upstream) callTool(name string, paramHeaders wire.ParamHeaders) mcp.Too
 		}
 		r := &client.Request{Method: wire.CallTool, Name: name, Params: append([]byte(head), arguments...), Header: paramHeaders.Header(arguments)}
 		return invoked(ctx, u.proxy, r.Method, req, func(ctx context.Context, inv *inflight.Invocation) (*mcp.CallToolResult, error) {
-			got, err := u.forward(ctx, inv, req, r)
+			var got *result
+			var err error
+			if needsApproval {
+				err = u.confirm(ctx, name, arguments)
+			}
+			if err == nil {
+				got, err = u.forward(ctx, inv, req, r)
+			}
 			if err == nil && got.isTask() {
 				return u.followTask(ctx, inv, got)
 			}
 			if err == nil {
-				return u.toolResult(got), nil
+				return u.toolResult(got, inv.Version), nil
 			}
 			if _, unanswered := errors.AsType[*fault](err); !unanswered {
 				return nil, err
@@ -79,7 +83,7 @@ func (u *upstream) getPrompt(name string) mcp.PromptHandler {
 			if err != nil {
 				return nil, err
 			}
-			return u.promptResult(got), nil
+			return u.promptResult(got, inv.Version), nil
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/internal/sdk"
 	"github.com/mcpmount/mcpmount/internal/wire"
+	"github.com/mcpmount/mcpmount/proxy/internal/client"
 )
 
 // An item is one feature of an upstream, ready for the server.
@@ -23,13 +25,15 @@ type item struct {
 	via      []string // the proxies that it has come through
 	feature  sdk.Feature
 	add      func(*mcp.Server)
+
+	needsApproval bool
 }
 
 var errFiltered = errors.New("filtered out")
 
 // interpret filters, checks and renames what an upstream has listed.
 func (u *upstream) interpret(found source) *listing {
-	l := &listing{source: found, listed: true, filtered: u.Resources != nil}
+	l := &listing{source: found, listed: true, filtered: found.choice.resources != nil}
 	found.raw[resources] = u.interpretSkills(l)
 	for k := range kindCount {
 		if found.failures[k] != "" {
@@ -72,102 +76,70 @@ func (it *item) build(k kind, l *listing, taken map[string]int) error {
 	}
 	switch k {
 	case tools:
-		return it.buildTool(taken)
+		return it.buildTool(l.choice, taken)
 	case prompts:
-		return it.buildPrompt(taken)
+		return it.buildPrompt(l.choice, taken)
 	}
 	return it.buildResource(k, l)
 }
 
-func (it *item) buildTool(taken map[string]int) error {
+func (it *item) buildTool(chosen *choice, taken map[string]int) error {
 	u, tool := it.upstream, &mcp.Tool{}
-	if err := decode(it.raw, tool); err != nil {
+	if err := client.Decode(it.raw, tool); err != nil {
 		return err
 	}
-	if u.Tools != nil && !u.Tools(tool) {
+	if chosen.tools != nil && !chosen.tools(tool) {
 		return errFiltered
 	}
 	if string(rawjson.Member(rawjson.Member(it.raw, "execution"), "taskSupport")) == `"required"` {
 		return errors.New("it runs only as a task, and tasks are not forwarded")
 	}
-	input, err := objectSchema(rawjson.Member(it.raw, "inputSchema"))
+	it.needsApproval = chosen.confirm != nil && chosen.confirm(tool)
+	input, err := inputSchema(rawjson.Member(it.raw, "inputSchema"))
 	if err != nil {
 		return fmt.Errorf("its input schema %w", err)
 	}
 	tool.InputSchema = input
 	if tool.OutputSchema != nil {
-		output := rawjson.Member(it.raw, "outputSchema")
-		if err := checkSchema(output); err != nil {
+		output, err := repairSchema(rawjson.Member(it.raw, "outputSchema"))
+		if err != nil {
 			return fmt.Errorf("its output schema %w", err)
 		}
-		tool.OutputSchema = json.RawMessage(output)
+		tool.OutputSchema = output
+		if string(output) == "{}" { // which says nothing, and older clients refuse
+			tool.OutputSchema = nil
+		}
 	}
-	tool.Name = u.Rename[it.original]
+	tool.Name = chosen.rename[it.original]
 	if tool.Name == "" {
 		tool.Name = u.exposeName(it.original, taken)
 	}
+	if !isASCII(it.original) && (tool.Annotations == nil || tool.Annotations.Title == "") {
+		tool.Title = cmp.Or(tool.Title, it.original)
+	}
 	u.exposeMeta(tool.Meta)
 	it.public, it.feature = tool.Name, tool
-	it.add = func(srv *mcp.Server) { srv.AddTool(tool, u.callTool(it.original, wire.FindParamHeaders(input))) }
-	return nil
-}
-
-// objectSchema returns an input schema with the type that the protocol demands
-// of its root. Arguments are an object anyway, so adding it changes nothing.
-func objectSchema(schema []byte) (json.RawMessage, error) {
-	if schema == nil || string(schema) == "null" {
-		schema = []byte("{}")
-	}
-	if err := checkSchema(schema); err != nil {
-		return nil, err
-	}
-	declared := rawjson.Member(schema, "type")
-	if string(declared) == `"object"` {
-		return schema, nil
-	}
-	var types []string
-	if declared != nil && (json.Unmarshal(declared, &types) != nil || !slices.Contains(types, "object")) {
-		return nil, fmt.Errorf(`has the type %.40s, and must have "object"`, declared)
-	}
-	typed := []byte(`{"type":"object"`)
-	s := rawjson.Scan(schema)
-	for key := range s.Members() {
-		if value := s.Value(); string(key) != "type" {
-			typed = append(append(rawjson.AppendString(append(typed, ','), string(key)), ':'), value...)
-		}
-	}
-	return append(typed, '}'), nil
-}
-
-// checkSchema refuses what makes clients drop the whole list of tools.
-func checkSchema(schema []byte) error {
-	var root struct {
-		Properties map[string]json.RawMessage `json:"properties"`
-		Required   []string                   `json:"required"`
-	}
-	if schema[0] != '{' || decode(schema, &root) != nil || string(rawjson.Member(schema, "properties")) == "null" || string(rawjson.Member(schema, "required")) == "null" {
-		return errors.New(`must be an object, whose "properties" is an object and whose "required" is a list of names`)
-	}
-	for name, property := range root.Properties {
-		if !slices.Contains([]byte("{tf"), property[0]) {
-			return fmt.Errorf("has no schema for the property %.40q", name)
-		}
+	it.add = func(srv *mcp.Server) {
+		srv.AddTool(tool, u.callTool(it.original, wire.FindParamHeaders(input), it.needsApproval))
 	}
 	return nil
 }
 
-func (it *item) buildPrompt(taken map[string]int) error {
+func (it *item) buildPrompt(chosen *choice, taken map[string]int) error {
 	u, prompt := it.upstream, &mcp.Prompt{}
-	if err := decode(it.raw, prompt); err != nil {
+	if err := client.Decode(it.raw, prompt); err != nil {
 		return err
 	}
-	if u.Prompts != nil && !u.Prompts(prompt) {
+	if chosen.prompts != nil && !chosen.prompts(prompt) {
 		return errFiltered
 	}
 	if slices.Contains(prompt.Arguments, nil) {
 		return errors.New("an argument is null")
 	}
 	prompt.Name = u.exposeName(it.original, taken)
+	if !isASCII(it.original) {
+		prompt.Title = cmp.Or(prompt.Title, it.original)
+	}
 	it.public, it.feature = prompt.Name, prompt
 	it.add = func(srv *mcp.Server) { srv.AddPrompt(prompt, u.getPrompt(it.original)) }
 	return nil
@@ -175,7 +147,7 @@ func (it *item) buildPrompt(taken map[string]int) error {
 
 func (it *item) buildResource(k kind, l *listing) error {
 	u, set := it.upstream, &l.offered
-	if u.Resources != nil && !u.Resources(it.original) {
+	if l.filtered && !l.choice.resources(it.original) {
 		set = &l.hidden
 	}
 	if k == resources {
@@ -190,13 +162,13 @@ func (it *item) buildResource(k kind, l *listing) error {
 	it.public = u.exposeURI(it.original)
 	if k == resources {
 		resource := &mcp.Resource{}
-		err := decode(it.raw, resource)
+		err := client.Decode(it.raw, resource)
 		resource.URI, it.feature = it.public, resource
 		it.add = func(srv *mcp.Server) { srv.AddResource(resource, u.readResource) }
 		return err
 	}
 	template := &mcp.ResourceTemplate{}
-	err := decode(it.raw, template)
+	err := client.Decode(it.raw, template)
 	template.URITemplate, it.feature = it.public, template
 	it.add = func(srv *mcp.Server) { srv.AddResourceTemplate(template, u.readResource) }
 	return err

@@ -68,6 +68,7 @@ type source struct {
 	raw                        [kindCount][]json.RawMessage
 	failures                   [kindCount]string
 	reads, completes, notifies bool
+	choice                     *choice
 
 	skills        []json.RawMessage
 	skillsFailure string
@@ -83,7 +84,7 @@ func (s *source) equal(other *source) bool {
 	if !slices.EqualFunc(s.skills, other.skills, same) || s.skillsFailure != other.skillsFailure {
 		return false
 	}
-	return s.failures == other.failures && s.reads == other.reads && s.completes == other.completes && s.notifies == other.notifies
+	return s.choice == other.choice && s.failures == other.failures && s.reads == other.reads && s.completes == other.completes && s.notifies == other.notifies
 }
 
 // hides reports whether a URI is out of the caller's reach. Under a filter, so
@@ -114,6 +115,7 @@ func (u *upstream) list(ctx context.Context, conn *client.Conn) (*listing, error
 	caps := conn.Server.Capabilities
 	old := u.listing.Load()
 	found := source{reads: caps.Resources != nil, notifies: caps.Resources != nil && caps.Resources.Subscribe}
+	found.choice = u.choice.Load()
 	found.completes = caps.Completions != nil || conn.Server.ProtocolVersion < "2025-03-26" // which had no such capability
 	// Tools are always asked for. That checks its health, and a server that had
 	// none at first has not declared them.
@@ -147,8 +149,14 @@ func (u *upstream) pages(ctx context.Context, conn *client.Conn, method, member 
 	r := &client.Request{Method: method}
 	seen := map[string]bool{}
 	size := 0
+	// In 2026-07-28 "" is a cursor like any other. Yet some servers write it for
+	// none, and then refuse it or start over.
+	afterEmpty := false
 	for range maxPages {
 		page, err := conn.Call(ctx, r)
+		if answer, _ := errors.AsType[*jsonrpc.Error](err); afterEmpty && answer != nil && answer.Code == jsonrpc.CodeInvalidParams {
+			return items, nil
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -157,12 +165,17 @@ func (u *upstream) pages(ctx context.Context, conn *client.Conn, method, member 
 			return nil, fmt.Errorf("its pages have over %d bytes, the limit of proxy.Options.MaxMessageBytes", u.proxy.opts.MaxMessageBytes)
 		}
 		var more []json.RawMessage
-		if list := rawjson.Member(page, member); list != nil && decode(list, &more) != nil {
+		if list := rawjson.Member(page, member); list != nil && client.Decode(list, &more) != nil {
 			return nil, fmt.Errorf("%q is no array", member)
 		}
+		if afterEmpty && (len(more) == 0 || (len(items) > 0 && bytes.Equal(more[0], items[0]))) {
+			return items, nil
+		}
 		items = append(items, more...)
-		cursor := string(rawjson.Unquote(rawjson.Member(page, "nextCursor")))
-		if cursor == "" {
+		next := rawjson.Unquote(rawjson.Member(page, "nextCursor"))
+		cursor := string(next)
+		afterEmpty = cursor == ""
+		if next == nil || (afterEmpty && (!conn.Modern() || seen[cursor])) {
 			return items, nil
 		}
 		if seen[cursor] {

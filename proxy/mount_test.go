@@ -41,7 +41,6 @@ func TestWrongConfiguration(t *testing.T) {
 		"line break":        {"a": {URL: url, Token: "t\n"}},
 		`header "X-Key"`:    {"a": {URL: url, Header: http.Header{"X-Key": {"a\r\nb"}}}},
 		"cannot be renamed": {"a": {URL: url, Rename: map[string]string{"x": "a b"}}},
-		"is taken":          {"my shop": {URL: url}, "my_shop": {URL: url}},
 		"has no name":       {"": {Session: anonymous}},
 	} {
 		_, err := proxy.Mount(t.Context(), testkit.NewServer(nil), upstreams, nil)

@@ -1,10 +1,13 @@
 package proxy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/mcpmount/mcpmount/internal/ext/apps"
 	"github.com/mcpmount/mcpmount/internal/ext/skills"
@@ -18,7 +21,30 @@ const (
 	maxNamespace = 32
 )
 
+func isASCII(name string) bool {
+	return !strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII })
+}
+
+// cleanName returns name in the characters that clients take. Letters lose their
+// accents. A name in another script keeps what it has of ASCII, and gains a hash.
 func cleanName(name string) string {
+	if isASCII(name) {
+		return withUnderscores(name)
+	}
+	unaccented := strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		return r
+	}, norm.NFKD.String(name))
+	if isASCII(unaccented) {
+		return withUnderscores(unaccented)
+	}
+	words := strings.FieldsFunc(withUnderscores(unaccented), func(r rune) bool { return r == '_' })
+	return pattern.HashedName(cmp.Or(strings.Join(words, "_"), "x"), name, maxName)
+}
+
+func withUnderscores(name string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '-' || ('0' <= r && r <= '9') || ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') {
 			return r

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -80,6 +81,10 @@ type Upstream struct {
 	Prompts   func(*mcp.Prompt) bool
 	Resources func(uri string) bool
 
+	// Confirm chooses the tools whose calls a person must approve first. Nothing is
+	// sent until they do, and nothing at all if their client cannot ask.
+	Confirm func(*mcp.Tool) bool
+
 	// Rename maps a tool's own name to the whole name that clients see.
 	Rename map[string]string
 
@@ -91,6 +96,24 @@ type Upstream struct {
 	// than 2026-07-28. One caller may hold a quarter of them. The default is 32
 	// processes, or 1,024 sessions.
 	MaxSessions int
+
+	unusable error // why ReadConfig could not read its entry
+}
+
+// A choice is what an Upstream says about the features to offer. Reload can
+// replace it under a running connection.
+type choice struct {
+	tools, confirm func(*mcp.Tool) bool
+	prompts        func(*mcp.Prompt) bool
+	resources      func(uri string) bool
+	rename         map[string]string
+}
+
+// split returns the choice, and all else.
+func (u Upstream) split() (*choice, Upstream) {
+	chosen := &choice{u.Tools, u.Confirm, u.Prompts, u.Resources, maps.Clone(u.Rename)}
+	u.Tools, u.Confirm, u.Prompts, u.Resources, u.Rename = nil, nil, nil, nil, nil
+	return chosen, u
 }
 
 // Options configures a Proxy. Nil, and the zero value of each field, is the
@@ -130,6 +153,8 @@ func count(conditions ...bool) int {
 func (u *Upstream) check() error {
 	endpoint, err := url.Parse(u.URL)
 	switch {
+	case u.unusable != nil:
+		return nil // Status reports it
 	case count(u.URL != "", len(u.Command) > 0 && u.Command[0] != "", u.Session != nil) != 1:
 		return errors.New("set exactly one of URL, Command and Session")
 	case u.URL != "" && (err != nil || endpoint.Host == "" || (endpoint.Scheme != "http" && endpoint.Scheme != "https")):

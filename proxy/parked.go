@@ -7,21 +7,24 @@ package proxy
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/wire"
 	"github.com/mcpmount/mcpmount/proxy/internal/client"
 )
 
 // A parkedCall is the client.Receiver of a call that can outlive its request.
 type parkedCall struct {
-	id     string
-	repeat repeatKey
-	first  *relay // of the request that started it
+	id      string
+	first   *relay // of the request that started it
+	session *session
 
 	ctx    context.Context // done once no request will attend to it again
 	cancel context.CancelFunc
@@ -31,7 +34,8 @@ type parkedCall struct {
 	err    error
 
 	// Guarded by the parkedCalls.
-	turn   int // counts the times that it was left waiting
+	repeat repeatKey // zero once nothing may take it over
+	turn   int       // counts the times that it was left waiting
 	expiry *time.Timer
 
 	mu        sync.Mutex
@@ -59,9 +63,9 @@ type outcome struct {
 }
 
 // park starts a call on s, and releases s when it ends.
-func (u *upstream) park(back *relay, s *session, r *client.Request) *parkedCall {
+func (u *upstream) park(back *relay, s *session, r *client.Request, repeat repeatKey) *parkedCall {
 	k := &parkedCall{
-		id: rand.Text(), repeat: repeatKeyOf(back.caller, r), first: back, attendant: back,
+		id: rand.Text(), repeat: repeat, first: back, session: s, attendant: back,
 		asked: make(chan struct{}, 1), done: make(chan struct{}), open: map[string]*openQuestion{},
 	}
 	k.ctx, k.cancel = context.WithCancel(context.WithoutCancel(back.ctx))
@@ -74,15 +78,26 @@ func (u *upstream) park(back *relay, s *session, r *client.Request) *parkedCall 
 }
 
 // resume gives a parked call its answers, on whichever replica it runs.
-func (u *upstream) resume(back *relay, state roundState, answers mcp.InputResponseMap) (*result, error) {
+func (u *upstream) resume(back *relay, state roundState, answers mcp.InputResponseMap) outcome {
 	k, err := u.parked.take(state)
 	switch {
 	case err != nil:
-		return nil, err
+		return outcome{err: err}
 	case k == nil:
-		return back.conclude(back.attendElsewhere(state, answers))
+		return back.attendElsewhere(state, answers)
 	}
-	return back.conclude(k.attend(back.ctx, back, answers))
+	return k.attend(back.ctx, back, answers)
+}
+
+// parkAgain is for the retry of a request whose call was taken over. So the other
+// request was no repeat but a second call, and this one needs a call of its own.
+// If that asks the same, the person is not asked twice.
+func (u *upstream) parkAgain(back *relay, s *session, r *client.Request, state roundState, answers mcp.InputResponseMap) outcome {
+	o := u.park(back, s, r, repeatKey{}).attend(back.ctx, back, nil)
+	if o.questions != nil && o.state.Asked == state.Asked {
+		return u.resume(back, o.state, answers)
+	}
+	return o
 }
 
 func (back *relay) conclude(o outcome) (*result, error) {
@@ -103,6 +118,8 @@ func (k *parkedCall) attend(ctx context.Context, attendant notifier, answers mcp
 				k.cancel()
 				return outcome{err: err}
 			}
+			asked, _ := json.Marshal(questions) // they were JSON
+			state.Asked = inflight.Digest(string(asked))
 			return outcome{questions: questions, state: state}
 		}
 		select {
@@ -124,6 +141,9 @@ func (k *parkedCall) attach(attendant notifier, answers mcp.InputResponseMap) {
 	k.attendant = attendant
 	for key, q := range k.open {
 		if q.isAnsweredBy(answers[key]) {
+			if q.Method == wire.ListRoots {
+				k.first.upstream.sessions.noteRoots(k.session, encodeRoots(answers[key]))
+			}
 			q.answer <- answers[key]
 			delete(k.open, key)
 		}

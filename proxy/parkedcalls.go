@@ -1,6 +1,8 @@
 package proxy
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
@@ -13,24 +15,40 @@ import (
 // maxParked limits the calls that have asked a question on one upstream, and not yet ended.
 const maxParked = 1024
 
+var errTakenOver = errors.New("a repeat of the call has taken it over")
+
 // parkedCalls are the calls of one upstream that have been left waiting at least once.
+//
+// A client that has lost a question sends its call again. Such a repeat takes over
+// the waiting call, so that the upstream does not run it twice. Only a call that has
+// had no answer can be taken over, and the request that loses it may still come back.
 type parkedCalls struct {
 	mu      sync.Mutex
-	byID    map[string]*parkedCall
+	byID    map[string]*parkedEntry
 	waiting map[repeatKey]*parkedCall // those that a repeat can take over
 	quota   quota
 	closed  bool
 }
 
-// A repeatKey is equal for a call and a repeat of it by its caller. It is zero for
-// a caller who cannot be told from others.
-type repeatKey struct{ caller, request string }
+// A parkedEntry is what retries find. It outlasts a call that was taken over.
+type parkedEntry struct {
+	call         *parkedCall // nil once it has ended
+	takenOver    int         // the last turn that a repeat has taken
+	closeMailbox context.CancelFunc
+}
 
-func repeatKeyOf(who *caller, r *client.Request) repeatKey {
+// A repeatKey is equal for a call and a repeat of it by its client. It is zero for
+// a caller who cannot be told from others.
+type repeatKey struct {
+	session sessionKey
+	request string
+}
+
+func (u *upstream) repeatKey(who *caller, r *client.Request) repeatKey {
 	if who.Key == "" {
 		return repeatKey{}
 	}
-	return repeatKey{who.Key, inflight.Digest(r.Method + string(r.Params))}
+	return repeatKey{u.sessionKey(who), inflight.Digest(r.Method + string(r.Params))}
 }
 
 // leave lets k wait for a retry, and returns the state for it.
@@ -42,13 +60,12 @@ func (c *parkedCalls) leave(k *parkedCall) (roundState, error) {
 		return roundState{}, status.Retry(http.StatusTooManyRequests, time.Minute, "too many calls to the upstream are waiting for answers; try again later")
 	}
 	if c.byID == nil {
-		c.byID = map[string]*parkedCall{}
+		c.byID = map[string]*parkedEntry{}
 		c.waiting = map[repeatKey]*parkedCall{}
 	}
 	if isNew {
-		c.byID[k.id] = k
+		c.byID[k.id] = &parkedEntry{call: k, closeMailbox: c.openMailbox(k.first.inv.Mail, k.id)}
 		c.quota.add(k.first.Caller, 1)
-		k.openMailbox()
 	}
 	if k.repeat != (repeatKey{}) {
 		c.waiting[k.repeat] = k
@@ -68,27 +85,31 @@ func (c *parkedCalls) leave(k *parkedCall) (roundState, error) {
 func (c *parkedCalls) take(state roundState) (*parkedCall, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	k := c.byID[state.Parked]
-	if k == nil {
+	entry := c.byID[state.Parked]
+	switch {
+	case entry == nil:
 		return nil, nil
+	case state.Turn <= entry.takenOver:
+		return nil, errTakenOver
+	case entry.call == nil || entry.call.turn != state.Turn || entry.call.expiry == nil:
+		return nil, invalid("requestState belongs to a call that has ended; the answer was not passed on")
 	}
-	if k.turn != state.Turn || k.expiry == nil {
-		return nil, invalid("a repeat of this call has taken it over; answer the questions that the repeat got")
-	}
-	c.stopWaiting(k)
-	return k, nil
+	c.stopWaiting(entry.call)
+	entry.call.repeat = repeatKey{}
+	return entry.call, nil
 }
 
 // takeOver returns the waiting call that r repeats, to attend to, or nil.
-func (c *parkedCalls) takeOver(who *caller, r *client.Request) *parkedCall {
+func (c *parkedCalls) takeOver(back *relay, r *client.Request) *parkedCall {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.waiting) == 0 || !who.modern {
+	if len(c.waiting) == 0 || !back.modern || len(c.byID) >= 2*maxParked {
 		return nil
 	}
-	k := c.waiting[repeatKeyOf(who, r)]
+	k := c.waiting[back.upstream.repeatKey(back.caller, r)]
 	if k != nil {
 		c.stopWaiting(k)
+		c.byID[k.id].takenOver = k.turn
 	}
 	return k
 }
@@ -106,10 +127,26 @@ func (c *parkedCalls) end(k *parkedCall) {
 	k.cancel()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.byID[k.id] != nil {
-		delete(c.byID, k.id)
-		c.quota.add(k.first.Caller, -1)
+	id := k.id
+	entry := c.byID[id]
+	if entry == nil {
+		return
 	}
+	entry.call = nil
+	c.quota.add(k.first.Caller, -1)
+	forget := func() {
+		entry.closeMailbox()
+		delete(c.byID, id)
+	}
+	if entry.takenOver == 0 {
+		forget()
+		return
+	}
+	time.AfterFunc(k.first.inv.Sealer.TTL(), func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		forget()
+	})
 }
 
 // close cancels the calls that wait, and lets no more do so.
@@ -117,8 +154,9 @@ func (c *parkedCalls) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.closed = true
-	for _, k := range c.byID {
-		if k.expiry != nil {
+	for _, entry := range c.byID {
+		entry.closeMailbox()
+		if k := entry.call; k != nil && k.expiry != nil {
 			c.stopWaiting(k)
 			k.cancel()
 		}

@@ -20,6 +20,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,6 +29,7 @@ import (
 	"github.com/mcpmount/mcpmount/cluster"
 	"github.com/mcpmount/mcpmount/internal/ext/skills"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/pattern"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/sdk"
 	"github.com/mcpmount/mcpmount/internal/wire"
@@ -107,19 +109,27 @@ func (p *Proxy) admit(configs map[string]Upstream) (added []*upstream, _ error) 
 	if p.closed {
 		return nil, errClosed
 	}
-	for _, name := range slices.Sorted(maps.Keys(configs)) {
+	names := slices.Sorted(maps.Keys(configs))
+	// A name that needs no cleaning has the first right to its namespace.
+	clean := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name != cleanName(name) })
+	cleaned := slices.DeleteFunc(names, func(name string) bool { return name == cleanName(name) })
+	for _, name := range slices.Concat(clean, cleaned) {
 		u, err := newUpstream(p, name, configs[name])
 		if err != nil {
 			return nil, fmt.Errorf("proxy: upstream %q: %w", name, err)
 		}
 		for _, other := range p.upstreams {
-			if other.name == u.name || (u.namespace != "" && other.namespace == u.namespace) {
+			if other.name == u.name {
 				return nil, fmt.Errorf("proxy: upstream %q: the name is taken by the upstream %q", u.name, other.name)
+			}
+			if u.namespace != "" && other.namespace == u.namespace {
+				u.namespace = pattern.HashedName(u.namespace, u.name, maxNamespace)
 			}
 		}
 		p.upstreams[u.name] = u
 		added = append(added, u)
 	}
+	slices.SortFunc(added, func(a, b *upstream) int { return strings.Compare(a.name, b.name) })
 	return added, nil
 }
 

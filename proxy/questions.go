@@ -36,6 +36,13 @@ type roundState struct {
 	Upstream string `json:"upstream,omitempty"` // the upstream's own state
 	Parked   string `json:"parked,omitempty"`   // the id of a parked call
 	Turn     int    `json:"turn,omitempty"`     // of that call
+	Asked    string `json:"asked,omitempty"`    // a digest of that turn's questions
+	Pages    int    `json:"pages,omitempty"`    // how many the person was asked to visit, before the request is sent again
+}
+
+func (s roundState) encode() string {
+	text, _ := json.Marshal(s) // strings and numbers
+	return string(text)
 }
 
 func resumeState(inv *inflight.Invocation) (state roundState, _ mcp.InputResponseMap, _ error) {
@@ -56,8 +63,7 @@ func (back *relay) suspend(questions map[string]question, state roundState) erro
 			return back.cannotPass(err)
 		}
 	}
-	text, _ := json.Marshal(state) // strings and a number
-	return back.inv.Suspend(decoded, string(text))
+	return back.inv.Suspend(decoded, state.encode())
 }
 
 func (back *relay) cannotPass(err error) error {
@@ -124,7 +130,7 @@ func (q question) decode(modern bool) (decoded mcp.InputRequest, err error) {
 	case wire.Sample:
 		sampling := &mcp.CreateMessageWithToolsParams{}
 		decoded = sampling
-		err = decode(q.Params, sampling)
+		err = client.Decode(q.Params, sampling)
 	case wire.ListRoots:
 		decoded = &mcp.ListRootsParams{}
 	default:
@@ -138,9 +144,15 @@ func (q question) decode(modern bool) (decoded mcp.InputRequest, err error) {
 
 func decodeElicitation(params []byte, modern bool) (*mcp.ElicitParams, error) {
 	q := &mcp.ElicitParams{}
-	err := decode(params, q)
+	err := client.Decode(params, q)
 	if schema := rawjson.Member(params, "requestedSchema"); schema != nil {
 		q.RequestedSchema = json.RawMessage(schema) // a form's fields are shown in order
+	}
+	switch {
+	case q.Mode == "" && q.URL != "":
+		q.Mode = "url"
+	case q.Mode == "":
+		q.Mode = "form" // the SDK would write "", which clients refuse
 	}
 	if modern {
 		q.ElicitationID = ""

@@ -103,7 +103,7 @@ func (p *Proxy) reconcile(u *upstream) (freed bool) {
 			switch {
 			case kept[it.public] || (holder == nil && registered[it.public] != nil) || (holder != nil && holder.upstream != u):
 				err = fmt.Errorf("%w: there is a %s %q already", errTaken, kinds[k].noun, it.public)
-			case holder == nil || !bytes.Equal(holder.raw, it.raw):
+			case holder == nil || !bytes.Equal(holder.raw, it.raw) || holder.needsApproval != it.needsApproval:
 				err = p.add(it)
 				if err == nil {
 					held[it.public] = it

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/internal/wire"
+	"github.com/mcpmount/mcpmount/proxy/internal/client"
 )
 
 var errNoClient = errors.New("no call is running, and the client can only be asked during one")
@@ -32,7 +33,7 @@ func (back *relay) Notify(method string, params []byte) {
 	case wire.Progress:
 		back.inv.NoteProgress()
 		var p mcp.ProgressNotificationParams
-		if decode(params, &p) != nil {
+		if client.Decode(params, &p) != nil {
 			return
 		}
 		back.inv.SetStatus(p.Progress, p.Total, p.Message)
@@ -42,13 +43,13 @@ func (back *relay) Notify(method string, params []byte) {
 		}
 	case wire.Log:
 		var p mcp.LoggingMessageParams
-		if decode(params, &p) == nil {
+		if client.Decode(params, &p) == nil {
 			p.Data = json.RawMessage(rawjson.Member(params, "data"))
 			_ = back.session.Log(back.ctx, &p)
 		}
 	case wire.Elicited:
 		var p mcp.ElicitationCompleteParams
-		if !back.modern && decode(params, &p) == nil {
+		if !back.modern && client.Decode(params, &p) == nil {
 			_ = back.session.NotifyElicitationComplete(back.ctx, &p)
 		}
 	default:

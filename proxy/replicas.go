@@ -41,6 +41,7 @@ type replyMail struct {
 	State     roundState          `json:"state,omitzero"`
 	Result    json.RawMessage     `json:"result,omitempty"`
 	Loss      string              `json:"loss,omitempty"`
+	TakenOver bool                `json:"takenOver,omitempty"`
 	Fault     string              `json:"fault,omitempty"`
 	Error     *jsonrpc.Error      `json:"error,omitempty"`
 }
@@ -97,13 +98,15 @@ func receiveReply(ctx context.Context, replies inflight.Mailbox) (reply replyMai
 }
 
 func (m *replyMail) isOutcome() bool {
-	return m.Questions != nil || m.Result != nil || m.Fault != "" || m.Error != nil
+	return m.Questions != nil || m.Result != nil || m.TakenOver || m.Fault != "" || m.Error != nil
 }
 
 func (m *replyMail) outcome() outcome {
 	switch {
 	case m.Questions != nil:
 		return outcome{questions: m.Questions, state: m.State}
+	case m.TakenOver:
+		return outcome{err: errTakenOver}
 	case m.Fault != "":
 		return outcome{err: &fault{m.Fault}}
 	case m.Error != nil:
@@ -123,6 +126,9 @@ func (o outcome) mail() replyMail {
 	if o.err == nil {
 		return replyMail{Result: o.got.raw, Loss: o.got.loss}
 	}
+	if errors.Is(o.err, errTakenOver) {
+		return replyMail{TakenOver: true}
+	}
 	_, unanswered := errors.AsType[*fault](o.err)
 	if answer, ok := errors.AsType[*jsonrpc.Error](o.err); ok && !unanswered {
 		return replyMail{Error: answer}
@@ -130,23 +136,24 @@ func (o outcome) mail() replyMail {
 	return replyMail{Fault: o.err.Error()}
 }
 
-// openMailbox lets retries on other replicas attend to k, until it ends.
-func (k *parkedCall) openMailbox() {
-	mail := k.first.inv.Mail
+// openMailbox lets retries on other replicas attend to the call with an id. mail may be nil.
+func (c *parkedCalls) openMailbox(mail inflight.Mail, id string) (closeMailbox context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.Background())
 	if mail == nil {
-		return
+		return cancel
 	}
-	retries := mail.Open(k.id)
+	retries := mail.Open(id)
 	go func() {
 		defer retries.Close()
-		for k.ctx.Err() == nil {
+		for ctx.Err() == nil {
 			var retry retryMail
-			text, err := retries.Receive(k.ctx)
+			text, err := retries.Receive(ctx)
 			if err == nil && json.Unmarshal(text, &retry) == nil {
-				go k.serveRetry(mail, retry)
+				go c.serveRetry(context.WithoutCancel(ctx), mail, retry)
 			}
 		}
 	}()
+	return cancel
 }
 
 // A mailRelay is the attendant for a retry on another replica.
@@ -163,13 +170,13 @@ func (r mailRelay) Notify(method string, params []byte) {
 	r.send(replyMail{Notification: &question{method, params}})
 }
 
-func (k *parkedCall) serveRetry(mail inflight.Mail, retry retryMail) {
-	back := mailRelay{context.WithoutCancel(k.ctx), mail, retry.ReplyTo}
-	taken, err := k.first.upstream.parked.take(retry.State)
+func (c *parkedCalls) serveRetry(ctx context.Context, mail inflight.Mail, retry retryMail) {
+	back := mailRelay{ctx, mail, retry.ReplyTo}
+	k, err := c.take(retry.State)
 	if err != nil {
 		back.send(outcome{err: err}.mail())
 	}
-	if taken == nil {
+	if k == nil {
 		return
 	}
 	ctx, cancel := context.WithCancel(back.ctx)

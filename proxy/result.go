@@ -6,18 +6,10 @@ import (
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	segjson "github.com/segmentio/encoding/json"
 
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/proxy/internal/client"
 )
-
-// decode keeps the digits of numbers. Its result shares memory with text, which
-// package client has checked.
-func decode[T any](text []byte, into *T) error {
-	_, err := segjson.Parse(text, into, segjson.ZeroCopy|segjson.UseNumber|segjson.DontMatchCaseInsensitiveStructFields)
-	return err
-}
 
 // A result is an upstream's answer to any forwarded method.
 type result struct {
@@ -59,6 +51,8 @@ func decodeResult(text []byte) (*result, error) {
 		}
 	}
 	switch {
+	case got.resultType == "" && client.IsEmptyArray(got.structured):
+		got.structured = []byte("{}") // before 2026-07-28, it can only be an object
 	case got.resultType == "" && string(got.structured) == "null":
 		got.structured = nil // before 2026-07-28, it can only mean none
 	case got.resultType != "" && got.resultType != "complete" && !got.asks() && !got.isTask():
@@ -76,30 +70,30 @@ func (r *result) set(key string, value []byte) error {
 	case "structuredContent":
 		r.structured = value
 	case "content":
-		return decode(value, new([]struct{})) // null passes
+		return client.Decode(value, new([]struct{})) // null passes
 	case "_meta":
 		r.meta = mcp.Meta{} // the decoder would make a large one
-		return decode(value, &r.meta)
+		return client.Decode(value, &r.meta)
 	case "isError":
-		return decode(value, &r.isError)
+		return client.Decode(value, &r.isError)
 	case "description":
-		return decode(value, &r.description)
+		return client.Decode(value, &r.description)
 	case "messages":
-		return decode(value, &r.messages)
+		return client.Decode(value, &r.messages)
 	case "contents":
-		return decode(value, &r.contents)
+		return client.Decode(value, &r.contents)
 	case "ttlMs":
-		return decode(value, &r.ttl)
+		return client.Decode(value, &r.ttl)
 	case "cacheScope":
-		return decode(value, &r.cacheScope)
+		return client.Decode(value, &r.cacheScope)
 	case "completion":
-		return decode(value, &r.completion)
+		return client.Decode(value, &r.completion)
 	case "resultType":
-		return decode(value, &r.resultType)
+		return client.Decode(value, &r.resultType)
 	case "requestState":
-		return decode(value, &r.requestState)
+		return client.Decode(value, &r.requestState)
 	case "inputRequests":
-		return decode(value, &r.inputRequests)
+		return client.Decode(value, &r.inputRequests)
 	}
 	return nil
 }
@@ -108,10 +102,10 @@ func (r *result) asks() bool { return r.resultType == "input_required" }
 
 func (r *result) isTask() bool { return r.resultType == "task" }
 
-func (u *upstream) toolResult(got *result) *mcp.CallToolResult {
+func (u *upstream) toolResult(got *result, version string) *mcp.CallToolResult {
 	r := &mcp.CallToolResult{Meta: u.exposeMeta(got.meta), IsError: got.isError, Content: make([]mcp.Content, len(got.content))}
 	for i, block := range got.content {
-		r.Content[i] = u.content(block)
+		r.Content[i] = inRevision(version, u.content(block))
 	}
 	if got.loss != "" {
 		remark := fmt.Sprintf("This call ran in a new session on %s, as the last one %s. Whatever that remembered from earlier calls is gone.", u.title(), got.loss)
@@ -123,10 +117,10 @@ func (u *upstream) toolResult(got *result) *mcp.CallToolResult {
 	return r
 }
 
-func (u *upstream) promptResult(got *result) *mcp.GetPromptResult {
+func (u *upstream) promptResult(got *result, version string) *mcp.GetPromptResult {
 	r := &mcp.GetPromptResult{Meta: got.meta, Description: got.description}
 	for _, m := range got.messages {
-		r.Messages = append(r.Messages, &mcp.PromptMessage{Role: m.Role, Content: u.content(m.Content)})
+		r.Messages = append(r.Messages, &mcp.PromptMessage{Role: m.Role, Content: inRevision(version, u.content(m.Content))})
 	}
 	return r
 }
@@ -163,7 +157,7 @@ func (u *upstream) content(text json.RawMessage) mcp.Content {
 		Size        *int64                `json:"size"`
 		Icons       []mcp.Icon            `json:"icons"`
 	}
-	switch err := decode(text, &b); {
+	switch err := client.Decode(text, &b); {
 	case err != nil:
 	case b.Type == "text":
 		return &mcp.TextContent{Meta: b.Meta, Annotations: b.Annotations, Text: b.Text}

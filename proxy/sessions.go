@@ -271,6 +271,9 @@ func (c *sessions) connect(s *session, config client.Config) {
 	if !c.runsPerCaller() {
 		config.Capabilities = s.owner.capabilities
 	}
+	if s.owner.roots != "" {
+		config.Roots = []byte(s.owner.roots)
+	}
 	if token := s.owner.token; token != "" {
 		config.Token = func() (string, error) { return token, nil }
 	}

@@ -126,14 +126,45 @@ func pay(t *testing.T, url, state string) (reply, next string) {
 func TestARepeatTakesOverAParkedCall(t *testing.T) {
 	upstream, approved, failed := confirming(t, testkit.Legacy)
 	g := mount(t, upstream)
-	_, first := pay(t, g.url, "")
+	pay(t, g.url, "")
 	_, second := pay(t, g.url, "")
-	reply, _ := pay(t, g.url, first)
-	contains(t, "the first request's retry", reply, "taken it over")
-	reply, _ = pay(t, g.url, second)
+	reply, _ := pay(t, g.url, second)
 	contains(t, "the repeat's retry", reply, "paid")
 	_ = g.Close()
 	testkit.Equal(t, "calls upstream", approved.Load()+int64(len(failed)), 1)
+}
+
+// The second looks like a repeat, until the first comes back with its answer.
+func TestTwoIdenticalCallsBothSucceed(t *testing.T) {
+	for name, order := range map[string][2]int{"in order": {0, 1}, "the later first": {1, 0}} {
+		for where, replica := range map[string]int{"here": 0, "on another replica": 1} {
+			t.Run(name+", "+where, func(t *testing.T) {
+				upstream, approved, failed := confirming(t, testkit.Legacy)
+				shared := cluster.NewMemory()
+				var urls, states [2]string
+				for i := range urls {
+					urls[i] = testkit.Serve(t, mcpmount.NewHandler(mount(t, upstream).srv, &mcpmount.Options{Cluster: shared}))
+					_, states[i] = pay(t, urls[0], "")
+				}
+				for _, i := range order {
+					reply, _ := pay(t, urls[replica], states[i])
+					contains(t, "a retry", reply, "paid")
+				}
+				testkit.Equal(t, "approvals and failures upstream", fmt.Sprint(approved.Load(), len(failed)), "2 0")
+			})
+		}
+	}
+}
+
+func TestACallThatHasHadAnAnswerIsNotTakenOver(t *testing.T) {
+	g := mount(t, proxy.Upstream{URL: testkit.Serve(t, endpoint(shop(testkit.Legacy), testkit.Legacy))})
+	wire := testkit.Wire{URL: g.url, Version: testkit.Modern, Capabilities: `{"elicitation":{},"sampling":{}}`}.As("ada")
+	const request = `"name":"shop_ask"`
+	var first struct{ RequestState string }
+	testkit.Equal(t, "decoding", json.Unmarshal([]byte(wire.Request(t, "tools/call", request).Result()), &first), nil)
+	answer := `,"inputResponses":{"question1":{"action":"accept","content":{"name":"x"}}},"requestState":"` + first.RequestState + `"`
+	contains(t, "the second round", wire.Request(t, "tools/call", request+answer).Result(), "sampling/createMessage")
+	contains(t, "the same call anew", wire.Request(t, "tools/call", request).Result(), "elicitation/create")
 }
 
 func TestAnAnswerReachesACallOnAnotherReplica(t *testing.T) {

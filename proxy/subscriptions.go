@@ -82,6 +82,9 @@ func (u *upstream) subscribe(ctx context.Context, req *mcp.SubscribeRequest) err
 		return err
 	}
 	who.listens = true
+	if u.keepsRoots(who) {
+		who.roots = u.sessions.latestRoots(who)
+	}
 	key := feedKey{sessionKey{token: who.token}, uri}
 	if home := u.sessions.current(); home == nil || u.sessions.separates(home, who) {
 		key.session = u.sessionKey(who)

@@ -60,7 +60,7 @@ func mayBeTask(r *client.Request) bool {
 // followTask takes over the task that a call has started.
 func (u *upstream) followTask(ctx context.Context, inv *inflight.Invocation, got *result) (*mcp.CallToolResult, error) {
 	var task upstreamTask
-	if err := decode(got.raw, &task); err != nil || task.ID == "" {
+	if err := client.Decode(got.raw, &task); err != nil || task.ID == "" {
 		return nil, &fault{u.title() + " has started a task, and described it in a way that cannot be read; the work may go on"}
 	}
 	job := inflight.Job{Source: u.jobSource(), Handle: task.ID, Local: u.URL == ""}
@@ -122,7 +122,7 @@ func (f follower) Poll(ctx context.Context, inv *inflight.Invocation, job inflig
 		return state, err
 	}
 	var task upstreamTask
-	if err := decode(got.raw, &task); err != nil {
+	if err := client.Decode(got.raw, &task); err != nil {
 		return state, &fault{fmt.Sprintf("%s described the task in a way that cannot be read: %.200v", f.title(), err)}
 	}
 	task.describe(&state.Job)
@@ -138,7 +138,7 @@ func (f follower) Poll(ctx context.Context, inv *inflight.Invocation, job inflig
 		if err != nil || !bytes.HasPrefix(task.Result, []byte("{")) || outcome.asks() || outcome.isTask() {
 			state.Failure = f.failure("has completed the task with a result that cannot be read")
 		} else {
-			state.Result = f.toolResult(outcome)
+			state.Result = f.toolResult(outcome, inv.Version)
 		}
 	}
 	return state, nil

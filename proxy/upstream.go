@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
+	"net/http"
+	"net/url"
+	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -37,7 +39,9 @@ var errRemoved = errors.New("it has been removed")
 
 // An upstream is a mounted Upstream, and the goroutine that keeps it connected.
 type upstream struct {
-	Upstream
+	Upstream           // with its defaults, and without its choice
+	given     Upstream // likewise, without the defaults
+	choice    atomic.Pointer[choice]
 	proxy     *Proxy
 	name      string
 	namespace string
@@ -54,6 +58,8 @@ type upstream struct {
 	nudged   chan struct{}
 	admitted atomic.Bool // start has let it publish
 	listing  atomic.Pointer[listing]
+
+	askedRoots atomic.Bool // it has done so in the middle of a call
 
 	announced [kindCount]atomic.Bool // the upstream has said that the list changed
 	echoes    *rate.Limiter          // for passing that on when it has not
@@ -77,8 +83,9 @@ func newUpstream(p *Proxy, name string, config Upstream) (*upstream, error) {
 			return nil, errors.New("its server has no name to use as the namespace; give it one, or set KeepNames")
 		}
 	}
+	chosen, config := config.split()
 	u := &upstream{
-		Upstream: config, proxy: p, name: name, log: p.opts.Logger.With("upstream", name),
+		Upstream: config, given: config, proxy: p, name: name, log: p.opts.Logger.With("upstream", name),
 		tried: make(chan struct{}), stopped: make(chan struct{}), nudged: make(chan struct{}, 1),
 		echoes: rate.NewLimiter(1, 8),
 		health: Status{Name: name, State: Connecting, Since: time.Now()},
@@ -86,7 +93,7 @@ func newUpstream(p *Proxy, name string, config Upstream) (*upstream, error) {
 	if !config.KeepNames {
 		u.namespace = pattern.FitName(cleanName(name), name, maxNamespace)
 	}
-	u.Rename = maps.Clone(u.Rename)
+	u.choice.Store(chosen)
 	u.Timeout = cmp.Or(max(0, u.Timeout), 30*time.Minute)
 	if u.MaxSessions <= 0 {
 		u.MaxSessions = defaultMaxSessions
@@ -123,6 +130,10 @@ func (u *upstream) supervise() {
 	defer close(u.stopped)
 	tried := sync.OnceFunc(func() { close(u.tried) })
 	defer tried()
+	if u.unusable != nil {
+		u.report(nil, u.unusable)
+		return
+	}
 	var sweeper sync.WaitGroup
 	defer sweeper.Wait()
 	sweeper.Go(func() {
@@ -226,7 +237,7 @@ func (u *upstream) report(conn *client.Conn, err error) {
 	state, reason := Up, ""
 	if err != nil {
 		state = Down
-		reason = fmt.Sprintf("%.1000v", err)
+		reason = fmt.Sprintf("%.1000v", err) + u.signInHint(err)
 	}
 	u.mu.Lock()
 	was := u.health.State
@@ -243,11 +254,30 @@ func (u *upstream) report(conn *client.Conn, err error) {
 	u.mu.Unlock()
 	switch {
 	case was == state || u.running.Err() != nil:
+	case u.unusable != nil:
+		u.log.Error("proxy: skipped a server of the configuration file", "error", reason)
 	case state == Down:
 		u.log.Warn("proxy: the upstream is down, and joins when it comes up", "error", reason)
 	default:
 		u.log.Info("proxy: the upstream is up", "protocol", conn.Server.ProtocolVersion)
 	}
+}
+
+var resourceMetadata = regexp.MustCompile(`resource_metadata="?([^", ]+)`)
+
+// signInHint says what to do about an upstream that has answered 401, or returns "".
+func (u *upstream) signInHint(err error) string {
+	refusal, _ := errors.AsType[*client.StatusError](err)
+	address, invalid := url.Parse(u.URL)
+	if refusal == nil || refusal.Code != http.StatusUnauthorized || invalid != nil {
+		return ""
+	}
+	shown := url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path} // the rest may hold a secret
+	hint := "; " + shown.String() + " wants a sign-in"
+	if found := resourceMetadata.FindStringSubmatch(refusal.Challenge); found != nil {
+		hint += fmt.Sprintf(" by OAuth, described at %.300q", found[1])
+	}
+	return hint + ". The proxy opens no browser, so give it a token for this upstream"
 }
 
 func (u *upstream) status() Status {

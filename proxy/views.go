@@ -22,7 +22,7 @@ var translator string
 
 // translateViews puts the translator in the views among contents.
 func (u *upstream) translateViews(ctx context.Context, req mcp.Request, read *mcp.ReadResourceResult) error {
-	if u.namespace == "" && len(u.Rename) == 0 {
+	if u.namespace == "" && len(u.choice.Load().rename) == 0 {
 		return nil
 	}
 	for _, c := range read.Contents {
@@ -98,7 +98,7 @@ func (u *upstream) interpretViews(l *listing) {
 			continue
 		}
 		l.forViews = callable
-		if uri, ok := u.ownURI(view.ResourceURI); ok && u.Resources != nil && u.Resources(uri) {
+		if uri, ok := u.ownURI(view.ResourceURI); ok && l.filtered && l.choice.resources(uri) {
 			l.offered.add(uri)
 		}
 	}

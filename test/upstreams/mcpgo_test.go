@@ -112,7 +112,7 @@ func TestMCPGo(t *testing.T) {
 				var progress atomic.Int64
 				client := testkit.Connect(t, url, version, &mcp.ClientOptions{
 					ProgressNotificationHandler: func(context.Context, *mcp.ProgressNotificationClientRequest) { progress.Add(1) },
-				}, nil)
+				}, testkit.Headers{"Authorization": "Bearer ada"})
 				echoed := testkit.Call(t, client, "go_echo", `{"n":9007199254740993}`)
 				contains(t, "digits", echoed, `{"n":9007199254740993}`)
 				contains(t, "a link", echoed, `"proxy://go/notes://7"`)

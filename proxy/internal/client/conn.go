@@ -63,6 +63,9 @@ type Config struct {
 	Shared   bool
 	Standing Receiver // may be nil
 
+	Roots     []byte // the result for roots/list, if the client has told them already
+	AsksRoots bool   // the server is known to ask for roots as a session starts
+
 	Older        bool   // the server is known to need initialize
 	Capabilities []byte // the client capabilities to declare
 	Meta         []byte // members for the _meta of requests that have none
@@ -107,9 +110,11 @@ type Conn struct {
 	Server mcp.InitializeResult
 
 	cfg       Config
+	http      *http.Client // cfg.HTTP, with the cookies of this session
 	transport transport
 	ids       atomic.Int64
 	calls     runningCalls
+	roots     rootsExchange
 
 	ctx  context.Context // done when no new call may start
 	fail context.CancelCauseFunc
@@ -119,7 +124,6 @@ type Conn struct {
 	workers   sync.WaitGroup
 	followers map[*follower]struct{}
 	questions map[string]context.CancelFunc // by the server's id
-	rootsSent chan struct{}                 // closed when the latest question for roots is over; nil before the first
 }
 
 type transport interface {
@@ -131,7 +135,7 @@ type transport interface {
 }
 
 func newConn(cfg Config) *Conn {
-	c := &Conn{cfg: cfg, followers: map[*follower]struct{}{}, questions: map[string]context.CancelFunc{}}
+	c := &Conn{cfg: cfg, http: withCookies(cfg.HTTP), followers: map[*follower]struct{}{}, questions: map[string]context.CancelFunc{}}
 	c.ctx, c.fail = context.WithCancelCause(context.Background())
 	return c
 }
@@ -193,7 +197,7 @@ func (c *Conn) Call(ctx context.Context, r *Request) ([]byte, error) {
 	if r.Receiver != nil && (!c.hasStreams() || !c.Modern()) {
 		c.calls.add(k)
 		defer c.finish(k)
-		if err := c.awaitRoots(ctx); err != nil {
+		if err := c.roots.await(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -268,9 +272,6 @@ func (c *Conn) cancel(k *call) {
 	}
 	c.post(wire.Request(nil, wire.Cancelled, fmt.Appendf(nil, `{"requestId":%d}`, k.id)))
 }
-
-// RootsChanged tells an older server to ask for roots again.
-func (c *Conn) RootsChanged() { c.post(wire.Request(nil, wire.RootsChanged, nil)) }
 
 // post sends a message that may be lost.
 func (c *Conn) post(frame []byte) {

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -19,8 +18,8 @@ import (
 const (
 	clientInfo = `{"name":"mcpmount-proxy","version":"1"}`
 
-	// probeWait is how long a child process has to answer server/discover. Some
-	// older servers ignore what they do not know.
+	// probeWait is how long a server has to answer server/discover. Some older
+	// ones ignore what they do not know.
 	probeWait = 2 * time.Second
 )
 
@@ -71,18 +70,17 @@ func Dial(ctx context.Context, cfg Config) (*Conn, error) {
 func (c *Conn) Config() Config {
 	cfg := c.cfg
 	cfg.Older = !c.Modern()
+	cfg.AsksRoots = c.AsksRoots()
 	return cfg
 }
 
 func (c *Conn) handshake(ctx context.Context) error {
+	wasSilent := false
 	if !c.cfg.Older {
-		probe := ctx
-		if c.cfg.Command != nil {
-			var cancel context.CancelFunc
-			probe, cancel = context.WithTimeout(ctx, probeWait)
-			defer cancel()
-		}
+		probe, cancel := context.WithTimeout(ctx, probeWait)
+		defer cancel()
 		err := c.discover(probe)
+		wasSilent = probe.Err() != nil
 		if err == nil {
 			return c.ready(ctx)
 		}
@@ -91,7 +89,7 @@ func (c *Conn) handshake(ctx context.Context) error {
 		}
 	}
 	err := c.initialize(ctx)
-	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && c.cfg.Command != nil && !c.cfg.Older && c.discover(ctx) == nil {
+	if isRefused(err) && wasSilent && c.rediscover(ctx) {
 		err = nil // it was slow to start, and has no older revision
 	}
 	if err != nil {
@@ -100,12 +98,31 @@ func (c *Conn) handshake(ctx context.Context) error {
 	return c.ready(ctx)
 }
 
+// isRefused reports whether the server has answered, with an error.
+func isRefused(err error) bool {
+	_, answered := errors.AsType[*jsonrpc.Error](err)
+	_, hasStatus := errors.AsType[*StatusError](err)
+	return answered || hasStatus
+}
+
+// rediscover probes a server that has now woken up.
+func (c *Conn) rediscover(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*probeWait)
+	defer cancel()
+	return c.discover(ctx) == nil
+}
+
+// tellsRoots reports whether the server may ask this connection for roots.
+func (c *Conn) tellsRoots() bool {
+	return !c.cfg.Shared && rawjson.Member(c.cfg.Capabilities, "roots") != nil
+}
+
 func (c *Conn) discover(ctx context.Context) error {
 	c.Server.ProtocolVersion = wire.Modern
 	var found struct {
-		SupportedVersions []string
-		Capabilities      *mcp.ServerCapabilities
-		Instructions      string
+		SupportedVersions []string                `json:"supportedVersions"`
+		Capabilities      *mcp.ServerCapabilities `json:"capabilities"`
+		Instructions      string                  `json:"instructions"`
 		Meta              struct {
 			Info *mcp.Implementation `json:"io.modelcontextprotocol/serverInfo"`
 		} `json:"_meta"`
@@ -134,6 +151,9 @@ func (c *Conn) initialize(ctx context.Context) error {
 		return fmt.Errorf("the server speaks only the revision %.40q, which is unknown", version)
 	}
 	c.Server = agreed
+	if c.cfg.AsksRoots && c.tellsRoots() {
+		c.roots.expect()
+	}
 	return c.transport.send(ctx, wire.Request(nil, wire.Initialized, nil))
 }
 
@@ -141,6 +161,9 @@ func (c *Conn) initialize(ctx context.Context) error {
 func (c *Conn) ready(ctx context.Context) error {
 	if c.Server.Capabilities == nil {
 		c.Server.Capabilities = &mcp.ServerCapabilities{}
+	}
+	if !c.Stateful() {
+		c.http = c.cfg.HTTP // all callers use it, so it must keep no cookie of one
 	}
 	if c.listens() && c.cfg.Changed != nil {
 		c.spawn(c.watch)
@@ -154,7 +177,7 @@ func (c *Conn) ready(ctx context.Context) error {
 	if c.Server.Capabilities.Logging != nil { // each client's own level is applied on the way down
 		_, _ = c.Call(ctx, &Request{Method: wire.SetLevel, Params: []byte(`"level":"debug"`)})
 	}
-	if !c.cfg.Shared && rawjson.Member(c.cfg.Capabilities, "roots") != nil {
+	if c.tellsRoots() {
 		ctx, cancel := context.WithTimeout(ctx, probeWait)
 		defer cancel()
 		_ = c.Ping(ctx) // a server that wants roots has asked by now, and the first call waits for them
@@ -166,7 +189,7 @@ func (c *Conn) ready(ctx context.Context) error {
 func request[T any](ctx context.Context, c *Conn, r *Request, into *T) error {
 	result, err := c.Call(ctx, r)
 	if err == nil {
-		err = json.Unmarshal(result, into)
+		err = Decode(result, into)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.Method, err)

@@ -17,6 +17,19 @@ type position struct {
 	retry time.Duration
 }
 
+// minPollWait is the least time between a stream's end and its resumption.
+const minPollWait = 10 * time.Millisecond
+
+// pollWait returns how long to wait before resuming a stream that began at from.
+// A server that has set the time, or has sent something new, is healthy and polls.
+func (at position) pollWait(from position, backoff *Backoff) time.Duration {
+	if at.retry > 0 || at.id != from.id {
+		*backoff = Backoff{}
+		return max(at.retry, minPollWait)
+	}
+	return backoff.Next()
+}
+
 // events reads server-sent events.
 type events struct {
 	in    *bufio.Reader
@@ -25,7 +38,31 @@ type events struct {
 }
 
 func newEvents(body io.Reader, limit int, at *position) events {
-	return events{bufio.NewReader(body), limit, at}
+	return events{bufio.NewReader(&lineFeeds{Reader: body}), limit, at}
+}
+
+// lineFeeds ends each line in LF. An event stream may also have CR, or both.
+type lineFeeds struct {
+	io.Reader
+	afterCR bool
+}
+
+func (r *lineFeeds) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if !r.afterCR && bytes.IndexByte(p[:n], '\r') < 0 {
+		return n, err
+	}
+	kept := p[:0]
+	for _, c := range p[:n] {
+		switch {
+		case c == '\r':
+			kept = append(kept, '\n')
+		case c != '\n' || !r.afterCR:
+			kept = append(kept, c)
+		}
+		r.afterCR = c == '\r'
+	}
+	return len(kept), err
 }
 
 // next returns the next event that has data. The data is the caller's to keep.
@@ -39,6 +76,7 @@ func (e events) next() (name string, data []byte, _ error) {
 		if err != nil {
 			return "", nil, err
 		}
+		line = bytes.TrimPrefix(line, byteOrderMark)
 		field, value, _ := bytes.Cut(line, []byte(":"))
 		value = bytes.TrimPrefix(value, []byte(" "))
 		switch {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"strings"
 
@@ -15,7 +16,14 @@ import (
 )
 
 // A StatusError is an HTTP status that came without a JSON-RPC error.
-type StatusError struct{ Code int }
+type StatusError struct {
+	Code      int
+	Challenge string // WWW-Authenticate, which can name hosts
+}
+
+func statusOf(r *http.Response) *StatusError {
+	return &StatusError{r.StatusCode, strings.Join(r.Header.Values("WWW-Authenticate"), ", ")}
+}
 
 func (e *StatusError) Error() string {
 	text := fmt.Sprintf("HTTP %d %s", e.Code, http.StatusText(e.Code))
@@ -70,7 +78,7 @@ func (c *Conn) do(ctx context.Context, method, address string, header http.Heade
 		header["Content-Type"] = jsonType
 	}
 	r.Header = header
-	response, err := c.cfg.HTTP.Do(r)
+	response, err := c.http.Do(r)
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err // a URL may hold a secret
 	}
@@ -78,6 +86,17 @@ func (c *Conn) do(ctx context.Context, method, address string, header http.Heade
 		err = fmt.Errorf("%w: %w", ErrNotSent, err)
 	}
 	return response, err
+}
+
+// withCookies returns a client that keeps cookies, by which a load balancer holds a
+// session to one replica.
+func withCookies(base *http.Client) *http.Client {
+	if base == nil || base.Jar != nil {
+		return base
+	}
+	keeping := *base
+	keeping.Jar, _ = cookiejar.New(nil) // it never fails
+	return &keeping
 }
 
 func isEventStream(r *http.Response) bool {
@@ -118,7 +137,7 @@ func (c *Conn) accepted(r *http.Response, inSession bool) error {
 	case r.StatusCode < http.StatusMultipleChoices:
 		return nil
 	case r.StatusCode == http.StatusNotFound && inSession:
-		return c.loseSession(&StatusError{r.StatusCode})
+		return c.loseSession(statusOf(r))
 	}
-	return &StatusError{r.StatusCode}
+	return statusOf(r)
 }

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -13,17 +14,27 @@ import (
 	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
-// parse returns as much as it could read, even with an error.
-func parse(text []byte) (*wire.Message, error) {
-	m := &wire.Message{}
-	if _, err := wire.Parse(text, m); err != nil {
-		return m, fmt.Errorf("%w: %w", ErrBadReply, err)
+var byteOrderMark = []byte("\uFEFF")
+
+// parse returns the one message of text, or those of its batch. With an error, it
+// returns one message with as much as it could read.
+func parse(text []byte) ([]wire.Message, error) {
+	single := make([]wire.Message, 1)
+	batch, err := wire.Parse(bytes.TrimPrefix(text, byteOrderMark), &single[0])
+	switch {
+	case err != nil:
+		return single, fmt.Errorf("%w: %w", ErrBadReply, err)
+	case batch != nil:
+		return batch, nil
 	}
-	return m, nil
+	return single, nil
 }
 
 // outcome returns the result or the error of a response.
 func outcome(m *wire.Message) ([]byte, error) {
+	if m.Error == nil && IsEmptyArray(m.Result) {
+		return []byte("{}"), nil
+	}
 	if m.Error == nil && len(m.Result) > 0 && m.Result[0] == '{' {
 		return m.Result, nil
 	}

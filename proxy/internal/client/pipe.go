@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"sync"
+
+	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 // A pipe is a transport with one stream from the server for all calls.
@@ -16,21 +18,19 @@ type pipe struct {
 	*Conn
 	write   func(ctx context.Context, frame []byte) error
 	stop    func()
-	waiters sync.Map // int64 → chan reply
+	waiters waiters
 }
 
-type reply struct {
-	result []byte
-	err    error
-}
+func (p *pipe) close() { p.stop() }
 
-func (p *pipe) send(ctx context.Context, frame []byte) error { return p.write(ctx, frame) }
-func (p *pipe) close()                                       { p.stop() }
+func (p *pipe) send(ctx context.Context, frame []byte) error {
+	p.waiters.noteUnanswerable()
+	return p.write(ctx, frame)
+}
 
 func (p *pipe) call(ctx context.Context, k *call, frame []byte) ([]byte, error) {
-	waiter := make(chan reply, 1)
-	p.waiters.Store(k.id, waiter)
-	defer p.waiters.Delete(k.id)
+	waiter := p.waiters.add(k)
+	defer p.waiters.remove(k.id)
 	if err := p.write(ctx, frame); err != nil {
 		return nil, err
 	}
@@ -49,32 +49,37 @@ func (p *pipe) call(ctx context.Context, k *call, frame []byte) ([]byte, error) 
 	}
 }
 
-// take handles one message. If it could not be read whole, text is its start
-// and err says why.
+// take handles a message or a batch. If it could not be read whole, text is its
+// start and err says why.
 func (p *pipe) take(text []byte, err error) {
-	m, syntax := parse(text)
+	messages, syntax := parse(text)
 	if syntax != nil && err == nil {
-		m, err = parse(bytes.ToValidUTF8(text, []byte("\uFFFD")))
-		if err != nil && m.ID == nil {
+		messages, err = parse(bytes.ToValidUTF8(text, []byte("\uFFFD")))
+		if err != nil && messages[0].ID == nil {
 			p.cfg.Logger.Debug("proxy: the upstream wrote what is no JSON-RPC", "text", fmt.Sprintf("%.200s", text))
 			return
 		}
 	}
-	if m.Method != "" {
+	for i := range messages {
+		p.takeOne(&messages[i], err)
+	}
+}
+
+func (p *pipe) takeOne(m *wire.Message, err error) {
+	switch {
+	case m.Method != "":
 		if err == nil {
 			p.receive(m, nil)
 		}
-		return
-	}
-	r := reply{err: err}
-	if err == nil {
-		r.result, r.err = outcome(m)
-	} else if m.ID == nil {
+	case err != nil && m.ID == nil:
 		p.fail(err) // some call would wait for it for ever
-	}
-	waiter, _ := p.waiters.LoadAndDelete(number(m.ID))
-	if waiter, ok := waiter.(chan reply); ok {
-		waiter <- r
+	case err != nil:
+		p.waiters.answer(number(m.ID), reply{err: err})
+	case m.ID != nil:
+		result, err := outcome(m)
+		p.waiters.answer(number(m.ID), reply{result, err})
+	case rawjson.Member(m.Error, "code") != nil: // and no line of a log
+		p.waiters.complain(fmt.Errorf("%w: an error that names no request: %.200s", ErrBadReply, m.Error))
 	}
 }
 
@@ -118,7 +123,7 @@ func (c *Conn) openEvents(ctx context.Context) error {
 // readEndpoint returns where the server wants messages posted.
 func readEndpoint(r *http.Response, events events) (string, error) {
 	if !isEventStream(r) {
-		return "", fmt.Errorf("no event stream: %w", &StatusError{r.StatusCode})
+		return "", fmt.Errorf("no event stream: %w", statusOf(r))
 	}
 	name, data, err := events.next()
 	if err != nil {

@@ -9,21 +9,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
-const (
-	maxQuestions = 1024 // open on one connection
-
-	// rootsWait is how long a call is held back while the server waits for roots.
-	rootsWait = 10 * time.Second
-)
+const maxQuestions = 1024 // open on one connection
 
 var (
 	errShared    = errors.New("the proxy shares this connection among its callers, and cannot tell which of them to ask")
@@ -42,7 +35,7 @@ func (c *Conn) question(m *wire.Message, k *call) {
 		k = nil
 		carriers = c.calls.all()
 	}
-	ctx, over := c.openQuestion(m)
+	ctx, over := c.openQuestion(m, len(carriers) > 0)
 	if ctx == nil {
 		return
 	}
@@ -57,7 +50,7 @@ func (c *Conn) question(m *wire.Message, k *call) {
 
 // openQuestion returns a context that is done when the server withdraws the
 // question, or nil if the question is to be ignored.
-func (c *Conn) openQuestion(m *wire.Message) (_ context.Context, over func()) {
+func (c *Conn) openQuestion(m *wire.Message, duringCall bool) (_ context.Context, over func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.questions) >= maxQuestions || c.questions[string(m.ID)] != nil {
@@ -65,13 +58,13 @@ func (c *Conn) openQuestion(m *wire.Message) (_ context.Context, over func()) {
 	}
 	ctx, cancel := context.WithCancel(c.ctx)
 	c.questions[string(m.ID)] = cancel
-	sent := make(chan struct{})
-	if m.Method == wire.ListRoots {
-		c.rootsSent = sent
+	if m.Method != wire.ListRoots {
+		return ctx, func() { c.withdraw(m.ID) }
 	}
+	told := c.roots.begin(duringCall)
 	return ctx, func() {
 		c.withdraw(m.ID)
-		close(sent)
+		told(c.ctx)
 	}
 }
 
@@ -140,39 +133,4 @@ func askThrough(ctx context.Context, m *wire.Message, carriers []*call) ([]byte,
 			return result, err
 		}
 	}
-}
-
-// askRoots outlasts any call, as the roots are the session's. If none is running,
-// the next one carries the question.
-func (c *Conn) askRoots(ctx context.Context, m *wire.Message, carriers []*call) ([]byte, error) {
-	if len(carriers) == 0 && c.cfg.Standing != nil && c.calls.hasHadAny() {
-		if result, err := c.cfg.Standing.Ask(ctx, m.Method, m.Params); err == nil {
-			return result, nil
-		}
-	}
-	for ctx.Err() == nil {
-		result, err := askThrough(ctx, m, carriers)
-		if !errors.Is(err, errCallEnded) {
-			return result, err
-		}
-		carriers = c.calls.await(ctx)
-	}
-	return nil, ctx.Err()
-}
-
-// awaitRoots holds a call back until the server has the roots that it asked for.
-func (c *Conn) awaitRoots(ctx context.Context) error {
-	c.mu.Lock()
-	sent := c.rootsSent
-	c.mu.Unlock()
-	if sent == nil {
-		return nil
-	}
-	select {
-	case <-sent:
-	case <-time.After(rootsWait):
-	case <-ctx.Done():
-		return fmt.Errorf("%w: %w", ErrNotSent, context.Cause(ctx))
-	}
-	return nil
 }

@@ -24,6 +24,9 @@ const (
 	// closeWait is how long a stream may stay open after its response, before its
 	// TCP connection is given up.
 	closeWait = 20 * time.Millisecond
+
+	// resumeWait is how long a call's stream may fail to resume before the call is given up.
+	resumeWait = 15 * time.Second
 )
 
 // streamable is Streamable HTTP, in both eras.
@@ -66,17 +69,35 @@ func (s *streamable) call(ctx context.Context, k *call, frame []byte) ([]byte, e
 	if err != nil {
 		return nil, err
 	}
-	m, err := parse(body)
-	if r.StatusCode != http.StatusOK {
-		return nil, s.failure(ctx, k, refusal{r.StatusCode, reasonIn(body)}, m)
+	messages, err := parse(body)
+	response := &wire.Message{}
+	if err == nil {
+		response = cmp.Or(s.take(messages, k), response)
+	}
+	if r.StatusCode >= http.StatusMultipleChoices {
+		return nil, s.failure(ctx, k, statusOf(r), reasonIn(body), response)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return outcome(m)
+	return outcome(response)
 }
 
-// A refusal is a status other than 200, and the reason that came with it.
+// take handles messages that came on the stream of k, and returns the response to
+// k if that is among them. k may be nil.
+func (s *streamable) take(messages []wire.Message, k *call) (response *wire.Message) {
+	for i := range messages {
+		switch m := &messages[i]; {
+		case m.Method != "":
+			s.receive(m, k)
+		case k != nil && (number(m.ID) == k.id || (m.ID == nil && response == nil)):
+			response = m
+		}
+	}
+	return response
+}
+
+// A refusal is a status other than 2xx, and the reason that came with it.
 type refusal struct {
 	status int
 	reason string
@@ -93,8 +114,8 @@ func reasonIn(body []byte) string {
 // The specification wants 404 for a forgotten session, and servers that follow the
 // TypeScript SDK's examples send 400. But a tool that has run can cause either. So
 // the call counts as not sent only if a ping is refused in the very same way.
-func (s *streamable) failure(ctx context.Context, k *call, refused refusal, m *wire.Message) error {
-	status := &StatusError{refused.status}
+func (s *streamable) failure(ctx context.Context, k *call, status *StatusError, reason string, m *wire.Message) error {
+	refused := refusal{status.Code, reason}
 	mayBeLost := s.session != "" && (refused.status == http.StatusNotFound || refused.status == http.StatusBadRequest)
 	if mayBeLost {
 		probed := s.probe(ctx, k.Token)
@@ -132,19 +153,38 @@ func (s *streamable) probe(ctx context.Context, token string) refusal {
 func (s *streamable) await(ctx context.Context, k *call, r *http.Response) ([]byte, error) {
 	var at position
 	for backoff := (Backoff{}); ; {
+		from := at
 		m, err := s.read(r, &at, k)
 		if err == nil {
 			result, err := outcome(m)
 			return result, cmp.Or(err, k.pay(ctx, result))
 		}
-		if at.id == "" || s.Modern() || errors.Is(err, ErrBadReply) || !Sleep(ctx, max(at.retry, backoff.Next())) {
+		if at.id == "" || s.Modern() || errors.Is(err, ErrBadReply) || !Sleep(ctx, at.pollWait(from, &backoff)) {
 			return nil, fmt.Errorf("the stream ended before the response: %w", err)
 		}
-		r, err = s.get(ctx, at, k.Token)
+		r, err = s.resume(ctx, at, k.Token)
 		if err != nil { //nolint:bodyclose // read does
 			return nil, fmt.Errorf("the stream ended before the response, and cannot be resumed: %v", err) //nolint:errorlint // the call itself was sent
 		}
 	}
+}
+
+// resume asks for the rest of a call's stream. That runs nothing, so it is tried
+// again after a passing failure.
+func (s *streamable) resume(ctx context.Context, at position, token string) (*http.Response, error) {
+	deadline := time.Now().Add(resumeWait)
+	for backoff := (Backoff{}); ; {
+		r, err := s.get(ctx, at, token)
+		if err == nil || !mayPass(err) || time.Now().After(deadline) || s.Err() != nil || !Sleep(ctx, max(at.retry, backoff.Next())) {
+			return r, err
+		}
+	}
+}
+
+// mayPass reports whether a GET that has failed may succeed later.
+func mayPass(err error) bool {
+	status, _ := errors.AsType[*StatusError](err)
+	return status == nil || status.Code >= http.StatusInternalServerError || status.Code == http.StatusConflict || status.Code == http.StatusTooManyRequests
 }
 
 // read takes a stream's messages until the response to k, which may be nil.
@@ -159,13 +199,11 @@ func (s *streamable) read(r *http.Response, at *position, k *call) (*wire.Messag
 		if name != "message" {
 			continue
 		}
-		m, err := parse(data)
-		switch {
-		case err != nil:
-			return m, err
-		case m.Method != "":
-			s.receive(m, k)
-		case k != nil && (m.ID == nil || number(m.ID) == k.id):
+		messages, err := parse(data)
+		if err != nil {
+			return nil, err
+		}
+		if m := s.take(messages, k); m != nil {
 			timer := time.AfterFunc(closeWait, func() { _ = r.Body.Close() })
 			_, _ = io.Copy(io.Discard, r.Body)
 			timer.Stop()
@@ -184,7 +222,7 @@ func (s *streamable) get(ctx context.Context, at position, token string) (*http.
 		return r, err
 	}
 	_ = r.Body.Close()
-	return nil, &StatusError{r.StatusCode}
+	return nil, statusOf(r)
 }
 
 // openStream keeps the session's GET stream open, if the server offers one.
@@ -196,13 +234,18 @@ func (s *streamable) openStream(ctx context.Context) {
 		for backoff, offered := (Backoff{}), false; ; {
 			r, err := s.get(s.ctx, at, "")
 			opened()
-			status, _ := errors.AsType[*StatusError](err)
+			from := at
 			switch {
 			case err == nil:
 				offered = true
-				s.changed("")
+				if from.id == "" { // what was announced meanwhile is not replayed
+					s.changed("")
+				}
 				_, _ = s.read(r, &at, nil) // it is opened again
-			case status == nil || status.Code >= http.StatusInternalServerError || status.Code == http.StatusConflict || status.Code == http.StatusTooManyRequests:
+				if at.id != "" && at.retry > 0 && Sleep(s.ctx, at.pollWait(from, &backoff)) {
+					continue
+				}
+			case mayPass(err):
 			case !offered:
 				return
 			case at.id != "":
