@@ -8,12 +8,9 @@
 package call
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -38,41 +35,6 @@ func Progress(ctx context.Context, done, total float64, message string) bool {
 	}
 	err := inv.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: done, Total: total, Message: message})
 	return isStatus || err == nil
-}
-
-// Log sends a log message, if the client asked for that level: "debug", "info",
-// "notice", "warning", "error", "critical", "alert" or "emergency". With attrs,
-// the data is an object that has the message under "message".
-func Log(ctx context.Context, level mcp.LoggingLevel, message string, attrs ...slog.Attr) {
-	inv := live(ctx)
-	if inv == nil {
-		return
-	}
-	inv.NoteProgress()
-	params := &mcp.LoggingMessageParams{Level: level, Data: message}
-	if len(attrs) > 0 {
-		params.Data = logData(ctx, message, attrs)
-	}
-	_ = inv.Session.Log(ctx, params) // a log message may be lost
-}
-
-func logData(ctx context.Context, message string, attrs []slog.Attr) json.RawMessage {
-	var buf bytes.Buffer
-	var record slog.Record
-	record.Message = message
-	record.AddAttrs(attrs...)
-	builtIn := 2 // level and message come first; the time is zero, and left out
-	_ = slog.NewJSONHandler(&buf, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
-		builtIn--
-		switch builtIn {
-		case 1:
-			return slog.Attr{}
-		case 0:
-			a.Key = "message"
-		}
-		return a
-	}}).Handle(ctx, record) // a Buffer takes every write
-	return buf.Bytes()
 }
 
 // Notify sends a notification of the app's own, ahead of the result. params must

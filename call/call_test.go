@@ -187,6 +187,21 @@ func TestSendersPrecedeTheResultAndEndWithTheCall(t *testing.T) {
 	testkit.Contains(t, fmt.Sprint(call.Notify(t.Context(), "acme/tick", 7)), "must be a JSON object")
 }
 
+func TestLogTakesANameAndAnyData(t *testing.T) {
+	url := testkit.Serve(t, mcpmount.NewHandler(withTool(func(ctx context.Context) (string, error) {
+		call.Log(ctx, "info", []int64{1<<53 + 1}, call.Logger("db"))
+		call.Log(ctx, "info", errors.New("no rows"), call.Logger("db"), slog.String("logger", "mine"))
+		call.Log(ctx, "info", func() {})
+		return "", nil
+	}), nil))
+	testkit.Eras(t, func(t *testing.T, version string) {
+		reply := testkit.Wire{URL: url, Version: version}.Request(t, "tools/call", `"name":"tool","_meta":{"io.modelcontextprotocol/logLevel":"info"}`)
+		testkit.Contains(t, string(reply.Expect("notifications/message").Params), `"data":[9007199254740993]`, `"logger":"db"`)
+		testkit.Contains(t, string(reply.Expect("notifications/message").Params), `"data":{"message":"no rows","logger":"mine"}`, `"logger":"db"`)
+		testkit.Contains(t, string(reply.Expect("notifications/message").Params), "cannot be encoded")
+	})
+}
+
 func TestBadForms(t *testing.T) {
 	field := func(name string, s jsonschema.Schema) error {
 		_, err := call.Elicit[struct{}](t.Context(), call.Form{Key: "k", Schema: &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{name: &s}}})

@@ -10,9 +10,11 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
@@ -115,8 +117,8 @@ func (in *instruments) start(ctx context.Context, s series, req mcp.Request) (co
 }
 
 func (in *instruments) end(ctx context.Context, span trace.Span, s series, took time.Duration) {
-	if failure := s.failure(); failure != nil {
-		span.SetAttributes(failure...)
+	span.SetAttributes(s.ending()...)
+	if s.hasFailed() {
 		span.SetStatus(codes.Error, s.outcome)
 	}
 	span.End()
@@ -147,14 +149,30 @@ func (s series) attributes() []attribute.KeyValue {
 	return attrs
 }
 
-// failure returns the attributes of an error, or nil.
-func (s series) failure() []attribute.KeyValue {
-	switch {
-	case s.outcome == outcome.OK || s.outcome == outcome.InputRequired || s.outcome == outcome.Accepted:
-		return nil
-	case s.code == 0:
-		return []attribute.KeyValue{attribute.String("error.type", s.outcome)}
+// callerMistakes are the codes of errors that are no failure of the server's. The
+// conventions name the first five, and 2026-07-28 has added the others.
+var callerMistakes = []int64{
+	jsonrpc.CodeParseError, jsonrpc.CodeInvalidRequest, jsonrpc.CodeMethodNotFound, jsonrpc.CodeInvalidParams, -32002,
+	mcp.CodeHeaderMismatch, mcp.CodeMissingRequiredClientCapabilities, mcp.CodeUnsupportedProtocolVersion,
+}
+
+func (s series) hasFailed() bool {
+	isRefusal := s.code >= http.StatusBadRequest && s.code < http.StatusInternalServerError // such as a missing scope
+	if isRefusal || slices.Contains(callerMistakes, s.code) {
+		return false
 	}
-	code := strconv.FormatInt(s.code, 10)
-	return []attribute.KeyValue{attribute.String("error.type", code), attribute.String("rpc.response.status_code", code)}
+	return s.outcome != outcome.OK && s.outcome != outcome.InputRequired && s.outcome != outcome.Accepted
+}
+
+// ending returns the attributes that say how a request has ended.
+func (s series) ending() (attrs []attribute.KeyValue) {
+	errorType := s.outcome
+	if s.code != 0 {
+		errorType = strconv.FormatInt(s.code, 10)
+		attrs = append(attrs, attribute.String("rpc.status_code", errorType))
+	}
+	if s.hasFailed() {
+		attrs = append(attrs, attribute.String("error.type", errorType))
+	}
+	return attrs
 }

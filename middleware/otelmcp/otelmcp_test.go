@@ -116,6 +116,10 @@ func TestAttributesAndMetrics(t *testing.T) {
 	client := mcptest.Connect(t, mcpmount.NewHandler(srv, nil), nil)
 	client.Call(t, "pay", nil)
 	_, _ = client.Try(t.Context(), "pay", `{"card":"hunter2"}`)
+	srv.AddPrompt(&mcp.Prompt{Name: "broken"}, func(context.Context, *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+		return nil, errors.New("the disk is full")
+	})
+	_, _ = client.GetPrompt(t.Context(), &mcp.GetPromptParams{Name: "broken"})
 	for i := range 20 {
 		_, _ = client.Try(t.Context(), fmt.Sprint("made-up-", i), nil)
 		_, _ = client.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: fmt.Sprint("pets://", i)})
@@ -130,6 +134,9 @@ func TestAttributesAndMetrics(t *testing.T) {
 		t.Errorf("a read has %s", got)
 	}
 
+	testkit.Equal(t, "the status of a caller's mistake", lastSpan(t, spans, "tools/call made-up-19").Status().Code, codes.Unset)
+	testkit.Equal(t, "and of the server's", lastSpan(t, spans, "prompts/get broken").Status().Code, codes.Error)
+
 	var data metricdata.ResourceMetrics
 	if err := reader.Collect(t.Context(), &data); err != nil {
 		t.Fatal(err)
@@ -138,16 +145,17 @@ func TestAttributesAndMetrics(t *testing.T) {
 	duration := data.ScopeMetrics[0].Metrics[0]
 	for _, point := range duration.Data.(metricdata.Histogram[float64]).DataPoints {
 		attrs, _ := point.Attributes.Filter(func(kv attribute.KeyValue) bool {
-			return !slices.Contains([]attribute.Key{"mcp.protocol.version", "gen_ai.operation.name", "rpc.response.status_code"}, kv.Key)
+			return !slices.Contains([]attribute.Key{"mcp.protocol.version", "gen_ai.operation.name"}, kv.Key)
 		})
 		series = append(series, fmt.Sprint(words(attrs.ToSlice()), " ", point.Count))
 	}
 	if slices.Sort(series); duration.Name != "mcp.server.operation.duration" || !slices.Equal(series, []string{
-		"error.type=-32602 mcp.method.name=resources/read 20",
-		"error.type=-32602 mcp.method.name=tools/call 20",
+		"error.type=-32603 mcp.method.name=prompts/get rpc.status_code=-32603 1",
 		"error.type=tool_error gen_ai.tool.name=pay mcp.method.name=tools/call 1",
 		"gen_ai.tool.name=pay mcp.method.name=tools/call 1",
+		"mcp.method.name=resources/read rpc.status_code=-32602 20",
 		"mcp.method.name=server/discover 1",
+		"mcp.method.name=tools/call rpc.status_code=-32602 20",
 	}) {
 		t.Errorf("%s has %q", duration.Name, series)
 	}

@@ -33,7 +33,7 @@ func (k *knownSeries) options(s series) []metric.RecordOption {
 		return options
 	}
 
-	options = []metric.RecordOption{metric.WithAttributeSet(attribute.NewSet(append(s.attributes(), s.failure()...)...))}
+	options = []metric.RecordOption{metric.WithAttributeSet(attribute.NewSet(append(s.attributes(), s.ending()...)...))}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.sets == nil || len(k.sets) >= maxSeries {
