@@ -20,6 +20,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/dispatch"
 	"github.com/mcpmount/mcpmount/internal/endpoint"
+	"github.com/mcpmount/mcpmount/internal/fit/search"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/page"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
@@ -61,7 +62,7 @@ func NewHandler(srv *mcp.Server, opts *Options) *Handler {
 	}
 	h := &Handler{transports: transport.New(dispatch.New(p, opts.dispatchConfig()), opts.transportConfig())}
 	h.ref = transport.NewRef(h.transports, origins.admit)
-	h.transports.WarnOfToolCount()
+	h.transports.WarnOfToolCount(search.Of(p).Listed)
 	h.streamable = sse.Streamable(h)
 	h.page = h.streamable // which refuses a GET that has no session
 	if !opts.DisablePage {

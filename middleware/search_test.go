@@ -54,14 +54,14 @@ func ExampleSearch() {
 	defer client.Close()
 	found, _ := client.Try(ctx, "search_tools", `{"query":"remove an order","limit":1}`)
 	fmt.Println(found.Text())
-	// Output: {"tools":[{"name":"deleteOrder","summary":"Delete an order.","route":"DELETE /orders/{id}"}],"matches":2}
+	// Output: {"tools":[{"name":"deleteOrder","summary":"Delete an order.","route":"DELETE /orders/{id}","signature":"(id?: int)"}],"matches":2}
 }
 
 func TestSearchListIsSmall(t *testing.T) {
 	srv := warehouse(1000, &mcp.ServerOptions{PageSize: 300})
 	middleware.Search(srv, &middleware.SearchOptions{Pinned: []string{"payroll_export", "absent"}})
 	client := mcptest.Connect(t, mcpmount.NewHandler(srv, nil), nil)
-	if got := fmt.Sprint(client.ToolNames(t)); got != "[search_tools describe_tool call_tool payroll_export]" {
+	if got := fmt.Sprint(client.ToolNames(t)); got != "[search_tools describe_tool call_read_tool call_tool payroll_export]" {
 		t.Errorf("tools = %s", got)
 	}
 	list, err := client.ListTools(t.Context(), nil)
@@ -81,7 +81,7 @@ func TestSearchModeTools(t *testing.T) {
 			tool, arguments, want string
 			fails                 bool
 		}{
-			{"search_tools", `{"query":"shelves and stock","limit":"1"}`, `shelf."}],"matches":100}`, false},
+			{"search_tools", `{"query":"shelves and stock","limit":"1"}`, `shelf.","signature":"(id?: int)"}],"matches":100}`, false},
 			{"search_tools", `{"query":"salary"}`, `"matches":0,"note":"Nothing matches`, false},
 			{"search_tools", `{"q":"order"}`, `unknown field "q"`, true},
 			{"describe_tool", `{"name":"deleteOrder"}`, `"inputSchema":{"type":"object","properties":{"id"`, false},
@@ -158,7 +158,7 @@ func TestSearchIsAheadOfOtherMiddleware(t *testing.T) {
 			t.Error("a tool that is not allowed was called")
 		}
 		list, err := client.ListTools(t.Context(), nil)
-		if err != nil || len(list.Tools) != 3 {
+		if err != nil || len(list.Tools) != 4 {
 			t.Fatalf("the list is %v, %v", list, err)
 		}
 		shown := list.Tools[0].Description + testkit.Text(testkit.Call(t, client, "search_tools", `{"query":"delete order payroll"}`)) +

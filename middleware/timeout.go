@@ -139,3 +139,9 @@ func (e timeoutError) answer(req mcp.Request) (mcp.Result, error) {
 	}
 	return nil, e
 }
+
+func toolFailure(err error) *mcp.CallToolResult {
+	result := &mcp.CallToolResult{}
+	result.SetError(err)
+	return result
+}

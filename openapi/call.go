@@ -28,7 +28,9 @@ type tool struct {
 	inApp    *appRoute // nil unless it is in process and its path has a value
 	need     access.Need
 	confirm  bool
-	output   *schema.Schema // nil unless it is listed
+	output   *schema.Schema    // nil unless it is listed
+	response *schema.Schema    // nil unless the document has one
+	unlisted []schema.Argument // its arguments, if they are too large to list whole
 	settings *settings
 }
 

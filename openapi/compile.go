@@ -134,6 +134,10 @@ func (c *compiler) tool(op *oas.Operation, name string) (*tool, error) {
 		plan:  encode.NewPlan(op, server, arguments, c.doc.Credentials, c.guard.diverts(op)),
 		inApp: inApp, ownName: plainName(op),
 	}
+	t.response = op.Output
+	if cut {
+		t.unlisted = offered
+	}
 	t.listed.Meta = mcp.Meta{wire.MetaRoute: t.route}
 	if len(op.Tags) > 0 {
 		t.listed.Meta[wire.MetaTags] = slices.Clone(op.Tags)

@@ -10,15 +10,16 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/fit/search"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/openapi/internal/send"
 )
 
 // An API is a mounted document. Its methods may be called while it serves.
 type API struct {
-	server       *pipeline.Pipeline
-	settings     *settings
-	removeSource func()
+	server     *pipeline.Pipeline
+	settings   *settings
+	unregister func() // from the pipeline and from search
 
 	mu     sync.Mutex
 	closed bool
@@ -39,9 +40,13 @@ func Mount(srv *mcp.Server, doc *Document, opts *Options) (*API, error) {
 		return nil, fmt.Errorf("openapi: %w", err)
 	}
 	s.mounted.Store(&catalog{})
-	api := &API{server: p, settings: s, removeSource: p.AddSource(s)}
+	removeSource, removeDocument := p.AddSource(s), search.Of(p).AddDocument(s)
+	api := &API{server: p, settings: s, unregister: func() {
+		removeSource()
+		removeDocument()
+	}}
 	if err := api.Reload(doc); err != nil {
-		api.removeSource()
+		api.unregister()
 		return nil, err
 	}
 	return api, nil
@@ -96,7 +101,7 @@ func (a *API) Close() error {
 	defer a.mu.Unlock()
 	a.closed = true
 	_ = a.replace(&catalog{}) // which has no name to clash
-	a.removeSource()
+	a.unregister()
 	if remote, ok := a.settings.target.(*send.Remote); ok {
 		remote.Close()
 	}

@@ -53,6 +53,10 @@ type Options struct {
 	// resource templates if they take arguments.
 	Resources []Rule
 
+	// DisableSearch lists every tool, however many there are. By default, documents
+	// that come to more than 128 tools or 100 KB are served by search.
+	DisableSearch bool
+
 	// Prefix is put before every tool's name, such as "shop_".
 	Prefix string
 

@@ -1,37 +1,35 @@
 package dispatch
 
 import (
+	"cmp"
 	"encoding/json"
 	"reflect"
-	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/sdk"
 	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 const (
-	// The SDK says nothing when a tool is replaced, so the index is trusted for
-	// this long, unless a request or a list gives reason to doubt it.
-	indexLife  = time.Second
-	maxUnknown = 64
+	// maxMade is how many of the tools that middleware makes, such as search's, are kept encoded.
+	maxMade = 64
 )
 
-// A catalog keeps what is worked out once for each registered tool.
+// A catalog keeps what is worked out once for each tool.
 type catalog struct {
-	mu      sync.Mutex // held while indexing
+	mu      sync.Mutex // held while indexing, and for made
 	current atomic.Pointer[toolIndex]
+	made    map[string]*toolFacts
 }
 
 type toolIndex struct {
-	tools   []*toolFacts // sorted by name, as the SDK lists them
-	byName  map[string]*toolFacts
-	unknown []string // names that were called and are not registered, such as middleware's own tools
-	made    time.Time
+	registry *sdk.Registry
+	tools    []*toolFacts // in the registry's order
+	byName   map[string]*toolFacts
 }
 
 type toolFacts struct {
@@ -40,52 +38,48 @@ type toolFacts struct {
 	encoded      atomic.Pointer[encodedTool]
 }
 
-// paramHeaders returns those of the named tool, and whether they were just read
-// from the server, as fresh demands.
-func (c *catalog) paramHeaders(x *exchange, name string, fresh bool) (wire.ParamHeaders, bool) {
-	index := c.current.Load()
-	if !fresh && index != nil && time.Since(index.made) < indexLife {
-		if facts := index.byName[name]; facts != nil {
-			return facts.paramHeaders(), false
-		} else if slices.Contains(index.unknown, name) {
-			return nil, false
-		}
+// paramHeaders returns those of the named tool.
+func (c *catalog) paramHeaders(x *exchange, name string) wire.ParamHeaders {
+	if facts := c.index(x).byName[name]; facts != nil {
+		return facts.paramHeaders()
 	}
-	if facts := c.reindex(x, name).byName[name]; facts != nil {
-		return facts.paramHeaders(), true
-	}
-	return nil, true
+	return nil
 }
 
-func (c *catalog) reindex(x *exchange, called string) *toolIndex {
-	asked := time.Now()
+// index returns that of the tools which are registered now.
+func (c *catalog) index(x *exchange) *toolIndex {
+	registry := x.d.pipeline.Registry()
+	if index := c.current.Load(); index != nil && index.registry == registry {
+		return index
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	old := c.current.Load()
-	if old == nil {
-		old = &toolIndex{}
-	} else if old.made.After(asked) {
-		return old
-	}
-	index := *old
-	index.made = time.Now()
-	tools := x.d.pipeline.Tools(x.Context)
-	if !slices.EqualFunc(tools, old.tools, func(t *mcp.Tool, f *toolFacts) bool { return t == f.tool }) {
-		index = toolIndex{made: index.made, byName: make(map[string]*toolFacts, len(tools))}
-		for _, tool := range tools {
-			facts := old.byName[tool.Name]
-			if facts == nil || facts.tool != tool {
-				facts = &toolFacts{tool: tool, paramHeaders: sync.OnceValue(func() wire.ParamHeaders { return findParamHeaders(tool) })}
-			}
-			index.tools = append(index.tools, facts)
-			index.byName[tool.Name] = facts
+	old := cmp.Or(c.current.Load(), &toolIndex{})
+	index := &toolIndex{registry: registry, byName: make(map[string]*toolFacts, len(registry.Tools))}
+	for _, tool := range registry.Tools {
+		facts := old.byName[tool.Name]
+		if facts == nil || facts.tool != tool {
+			facts = &toolFacts{tool: tool, paramHeaders: sync.OnceValue(func() wire.ParamHeaders { return findParamHeaders(tool) })}
 		}
+		index.tools = append(index.tools, facts)
+		index.byName[tool.Name] = facts
 	}
-	if called != "" && index.byName[called] == nil && len(called) <= 128 && !slices.Contains(index.unknown, called) {
-		index.unknown = append([]string{called}, index.unknown[:min(len(index.unknown), maxUnknown-1)]...)
+	c.current.Store(index)
+	return index
+}
+
+// factsOfMade returns those of a tool that middleware has made.
+func (c *catalog) factsOfMade(tool *mcp.Tool) *toolFacts {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if facts := c.made[tool.Name]; facts != nil && facts.tool == tool {
+		return facts
 	}
-	c.current.Store(&index)
-	return &index
+	if c.made == nil || len(c.made) >= maxMade {
+		c.made = map[string]*toolFacts{}
+	}
+	c.made[tool.Name] = &toolFacts{tool: tool}
+	return c.made[tool.Name]
 }
 
 func findParamHeaders(tool *mcp.Tool) wire.ParamHeaders {
@@ -93,14 +87,10 @@ func findParamHeaders(tool *mcp.Tool) wire.ParamHeaders {
 	return wire.FindParamHeaders(schema)
 }
 
-// appendTools appends a list's tools. The registered ones are encoded only once.
+// appendTools appends a list's tools. Each is encoded only once, unless middleware makes it anew.
 func (c *catalog) appendTools(dst []byte, x *exchange, tools []*mcp.Tool) ([]byte, error) {
-	index := c.current.Load()
-	fresh := false
+	index := c.index(x)
 	next := 0
-	if index == nil {
-		index, fresh = c.reindex(x, ""), true
-	}
 	dst = append(dst, '[')
 	for i, tool := range tools {
 		if tool == nil {
@@ -109,12 +99,11 @@ func (c *catalog) appendTools(dst []byte, x *exchange, tools []*mcp.Tool) ([]byt
 		var facts *toolFacts
 		if next < len(index.tools) && index.tools[next].tool == tool { // most lists are the index, in order
 			facts, next = index.tools[next], next+1
-		} else if facts = index.byName[tool.Name]; !fresh && (facts == nil || facts.tool != tool) {
-			index, fresh = c.reindex(x, ""), true
+		} else {
 			facts = index.byName[tool.Name]
 		}
 		if facts == nil || facts.tool != tool {
-			facts = &toolFacts{} // middleware made it
+			facts = c.factsOfMade(tool)
 		}
 		encoded := facts.encoded.Load()
 		if encoded == nil || !encoded.matches(tool) {

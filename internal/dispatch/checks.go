@@ -108,12 +108,7 @@ func (x *exchange) checkHeaders() error {
 	if x.msg.Method != wire.CallTool {
 		return nil
 	}
-	params, sure := x.d.catalog.paramHeaders(x, name, false)
-	err := params.Check(header, x.msg.Arguments)
-	if !sure && (err != nil || params.Lack(header)) { // the tool may have been replaced
-		params, _ = x.d.catalog.paramHeaders(x, name, true)
-		err = params.Check(header, x.msg.Arguments)
-	}
+	err := x.d.catalog.paramHeaders(x, name).Check(header, x.msg.Arguments)
 	switch {
 	case err == nil:
 		return nil

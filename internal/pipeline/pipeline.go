@@ -14,7 +14,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/sdk"
 )
 
@@ -26,7 +25,7 @@ type Pipeline struct {
 	// added. The SDK replaces what is added twice without a word.
 	Registering sync.Mutex
 
-	outer      atomic.Pointer[mcp.Middleware]
+	outer      outerSlot
 	lastChecks sync.Once
 	sources    sources
 	parts      sync.Map // by type: see Part
@@ -51,49 +50,10 @@ func Of(srv *mcp.Server) (*Pipeline, error) {
 
 // Handler returns the whole pipeline as it is now.
 func (p *Pipeline) Handler() mcp.MethodHandler {
-	if outer := p.outer.Load(); outer != nil {
-		return (*outer)(p.views.handler)
+	if handler := p.outer.handler.Load(); handler != nil {
+		return *handler
 	}
 	return p.views.handler
-}
-
-// HasOuter reports whether the outer slot is taken.
-func (p *Pipeline) HasOuter() bool { return p.outer.Load() != nil }
-
-// SetOuter puts middleware ahead of all other, whether that is added before or after.
-func (p *Pipeline) SetOuter(middleware mcp.Middleware) {
-	if p.outer.Swap(&middleware) != nil {
-		return
-	}
-	// Where the SDK runs the transport, only the chain is run. So the slot gets an
-	// entrance there, and another once the first request shows that set-up is over.
-	outermost := sync.OnceFunc(func() { p.AddReceivingMiddleware(p.entrance(func() {})) })
-	p.AddReceivingMiddleware(p.entrance(outermost))
-}
-
-// enteredKey marks a context that has passed the outer slot of a pipeline.
-type enteredKey struct{ *Pipeline }
-
-// entrance leads into the outer slot, for a request that has not been there.
-func (p *Pipeline) entrance(first func()) mcp.Middleware {
-	return func(next mcp.MethodHandler) mcp.MethodHandler {
-		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			inv := inflight.Of(ctx, req)
-			if (inv != nil && (inv.Link != nil || inv.Parent != nil)) || ctx.Value(enteredKey{p}) != nil {
-				return next(ctx, method, req)
-			}
-			first()
-			// A request that the slot leaves alone has passed what lies outside
-			// this entrance. One that it makes must pass everything.
-			inward := func(ctx context.Context, method string, made mcp.Request) (mcp.Result, error) {
-				if made == req {
-					return next(ctx, method, made)
-				}
-				return p.inView(ctx, method, made)
-			}
-			return (*p.outer.Load())(inward)(context.WithValue(ctx, enteredKey{p}, true), method, req)
-		}
-	}
 }
 
 // lookupKey marks a listing that middleware makes for itself.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -13,7 +15,19 @@ import (
 type Registry struct {
 	Tools  []*mcp.Tool // sorted by name
 	ByName map[string]*mcp.Tool
+}
 
+// registries keeps a server's latest Registry.
+type registries struct {
+	latest atomic.Pointer[markedRegistry]
+
+	find        sync.Once // the server's private fields
+	lock        *sync.Mutex
+	sortedNames *[]string
+}
+
+type markedRegistry struct {
+	*Registry
 	mark *string
 }
 
@@ -24,28 +38,44 @@ func (s *Server) Registry() *Registry {
 	if marksWork() {
 		mark = s.toolsMark()
 	}
-	if last := s.registry.Load(); last != nil && mark != nil && last.mark == mark {
-		return last
+	last := s.registries.latest.Load()
+	if last != nil && mark != nil && last.mark == mark {
+		return last.Registry
 	}
 	// The mark is from before the listing, so a change in between is noticed next time.
-	r := &Registry{Tools: s.Tools(context.Background()), mark: mark}
-	r.ByName = make(map[string]*mcp.Tool, len(r.Tools))
-	for _, tool := range r.Tools {
+	next := &markedRegistry{mark: mark}
+	if tools := s.Tools(context.Background()); last != nil && slices.Equal(tools, last.Tools) {
+		next.Registry = last.Registry
+	} else {
+		next.Registry = newRegistry(tools)
+	}
+	s.registries.latest.Store(next)
+	return next.Registry
+}
+
+func newRegistry(tools []*mcp.Tool) *Registry {
+	r := &Registry{Tools: tools, ByName: make(map[string]*mcp.Tool, len(tools))}
+	for _, tool := range tools {
 		r.ByName[tool.Name] = tool
 	}
-	s.registry.Store(r)
 	return r
 }
 
 // toolsMark returns what changes with the server's tools, or nil if they have not
 // been listed since. The SDK tells of no change, but drops its sorted names at each.
-func (s *Server) toolsMark() (mark *string) {
-	s.locked(func(server reflect.Value) {
-		if names := *private[[]string](server.FieldByName("tools").Elem(), "sortedKeys"); len(names) > 0 {
-			mark = &names[0]
-		}
+func (s *Server) toolsMark() *string {
+	r := &s.registries
+	r.find.Do(func() {
+		server := reflect.ValueOf(s.Server).Elem()
+		r.lock = private[sync.Mutex](server, "mu")
+		r.sortedNames = private[[]string](server.FieldByName("tools").Elem(), "sortedKeys")
 	})
-	return mark
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	if len(*r.sortedNames) == 0 {
+		return nil
+	}
+	return &(*r.sortedNames)[0]
 }
 
 // marksWork reports whether toolsMark may be used. Without it, Registry lists each time.

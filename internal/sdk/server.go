@@ -10,7 +10,6 @@ import (
 	"errors"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -29,7 +28,7 @@ type Server struct {
 	// Versions are the revisions that the server supports and we know, newest first.
 	Versions []string
 
-	registry atomic.Pointer[Registry]
+	registries registries
 }
 
 // Of looks into srv.

@@ -96,16 +96,6 @@ func (ps ParamHeaders) Check(header http.Header, arguments []byte) error {
 	return nil
 }
 
-// Lack reports whether header repeats an argument that is not among ps.
-func (ps ParamHeaders) Lack(header http.Header) bool {
-	for key := range header {
-		if strings.HasPrefix(key, paramPrefix) && !slices.ContainsFunc(ps, func(p paramHeader) bool { return p.header == key }) {
-			return true
-		}
-	}
-	return false
-}
-
 func sameValue(text string, value []byte) bool {
 	switch value[0] {
 	case '"':

@@ -11,11 +11,12 @@ import (
 )
 
 func Example() {
-	docs := []*rank.Doc{
-		rank.Analyse(rank.Text{Name: "listPets"}),
-		rank.Analyse(rank.Text{Name: "pets_id", Method: "DELETE", Path: "/pets/{id}"}),
-	}
-	fmt.Println(rank.Top(docs, "remove a pet", 1))
+	var index rank.Index
+	tools := index.Select([]rank.Doc{
+		index.Add(rank.Text{Name: "listPets"}),
+		index.Add(rank.Text{Name: "pets_id", Method: "DELETE", Path: "/pets/{id}"}),
+	})
+	fmt.Println(tools.Top("remove a pet", 1))
 	// Output: [1] 2
 }
 
@@ -37,13 +38,14 @@ func TestWords(t *testing.T) {
 		{rank.Text{Summary: "the state of the art"}, "of the", 0},
 		{rank.Text{Name: "x"}, "", 0},
 	} {
-		if _, matches := rank.Top([]*rank.Doc{rank.Analyse(tt.text)}, tt.request, 5); matches != tt.matches {
+		var index rank.Index
+		if _, matches := index.Select([]rank.Doc{index.Add(tt.text)}).Top(tt.request, 5); matches != tt.matches {
 			t.Errorf("%q matches %+v %d times", tt.request, tt.text, matches)
 		}
 	}
 }
 
-func TestALimitOnlyCutsTheOrder(t *testing.T) {
+func TestOnlyTheSetDecidesTheOrder(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	vocabulary := strings.Fields("get list delete order pet user invoice line draft")
 	phrase := func() (text string) {
@@ -52,14 +54,20 @@ func TestALimitOnlyCutsTheOrder(t *testing.T) {
 		}
 		return text
 	}
-	docs := make([]*rank.Doc, 200)
-	for i := range docs {
-		docs[i] = rank.Analyse(rank.Text{Name: phrase(), Summary: phrase()})
+	var alone, amongHidden rank.Index
+	var docs, visible []rank.Doc
+	for range 200 {
+		text := rank.Text{Name: phrase(), Summary: phrase()}
+		docs = append(docs, alone.Add(text))
+		visible = append(visible, amongHidden.Add(text))
+		amongHidden.Add(rank.Text{Name: "delete draft"})
 	}
+	whole, part := alone.Select(docs), amongHidden.Select(visible)
+	amongHidden.Add(rank.Text{Name: "get order"})
 	for range 100 {
 		request, limit := phrase(), 1+r.IntN(20)
-		all, matches := rank.Top(docs, request, len(docs))
-		if best, _ := rank.Top(docs, request, limit); len(all) != matches || !slices.Equal(best, all[:limit]) {
+		all, matches := whole.Top(request, len(docs))
+		if best, _ := part.Top(request, limit); len(all) != matches || !slices.Equal(best, all[:limit]) {
 			t.Fatalf("%q: the best %d are %v, of %v", request, limit, best, all)
 		}
 	}

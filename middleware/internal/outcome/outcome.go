@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/status"
 )
 
@@ -56,7 +57,7 @@ func Of(ctx context.Context, result mcp.Result, err error) (name string, code in
 		name, code = Error, int64(asked.Status)
 	}
 	switch {
-	case code == http.StatusUnauthorized || code == http.StatusForbidden || errors.Is(err, ErrHidden):
+	case code == http.StatusUnauthorized || code == http.StatusForbidden || errors.Is(err, ErrHidden) || errors.As(err, new(pipeline.OutOfViewError)):
 		name = Denied
 	case code == http.StatusTooManyRequests:
 		name = Limited

@@ -1,0 +1,66 @@
+package pipeline
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpmount/mcpmount/internal/inflight"
+)
+
+// An Outer is middleware that lies ahead of all other, whether that is added before or after.
+type Outer interface {
+	Wrap(next mcp.MethodHandler) mcp.MethodHandler
+
+	// IsIdle reports whether it now leaves alone the requests of clients that have no view.
+	IsIdle() bool
+}
+
+type outerSlot struct {
+	fill     sync.Once
+	occupant Outer
+	handler  atomic.Pointer[mcp.MethodHandler] // the whole pipeline
+}
+
+// Outer returns what is in the outer slot, and first fills it if it is empty.
+func (p *Pipeline) Outer(create func() Outer) Outer {
+	p.outer.fill.Do(func() {
+		p.outer.occupant = create()
+		p.outer.handler.Store(new(p.outer.occupant.Wrap(p.views.handler)))
+		// Where the SDK runs the transport, only the chain is run. So the slot gets an
+		// entrance there, and another once the first request shows that set-up is over.
+		outermost := sync.OnceFunc(func() { p.AddReceivingMiddleware(p.entrance(func() {})) })
+		p.AddReceivingMiddleware(p.entrance(outermost))
+	})
+	return p.outer.occupant
+}
+
+// enteredKey marks a context that has passed the outer slot of a pipeline.
+type enteredKey struct{ *Pipeline }
+
+// entrance leads into the outer slot, for a request that has not been there.
+func (p *Pipeline) entrance(first func()) mcp.Middleware {
+	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			inv := inflight.Of(ctx, req)
+			if (inv != nil && (inv.Link != nil || inv.Parent != nil)) || ctx.Value(enteredKey{p}) != nil {
+				return next(ctx, method, req)
+			}
+			first()
+			if p.outer.occupant.IsIdle() {
+				return next(ctx, method, req)
+			}
+			// A request that the slot leaves alone has passed what lies outside
+			// this entrance. One that it makes must pass everything.
+			inward := func(ctx context.Context, method string, made mcp.Request) (mcp.Result, error) {
+				if made == req {
+					return next(ctx, method, made)
+				}
+				return p.inView(ctx, method, made)
+			}
+			return p.outer.occupant.Wrap(inward)(context.WithValue(ctx, enteredKey{p}, true), method, req)
+		}
+	}
+}

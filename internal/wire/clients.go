@@ -1,0 +1,4 @@
+package wire
+
+// MaxClientTools is how many tools OpenAI and VS Code take in one request.
+const MaxClientTools = 128

@@ -1,0 +1,34 @@
+package openapi
+
+import "github.com/mcpmount/mcpmount/openapi/internal/schema"
+
+// branchLevels is how deeply a branch is listed for search, which shortens it further.
+const branchLevels = 5
+
+// MayHide implements search.Document.
+func (s *settings) MayHide(name string) bool { return !s.DisableSearch && s.current(name) != nil }
+
+// Branch implements search.Document.
+func (s *settings) Branch(name string, response bool, path []string) []byte {
+	t := s.current(name)
+	if t == nil {
+		return nil
+	}
+	at, mode := t.response, schema.Output
+	if !response {
+		at, mode = nil, 0
+		for _, a := range t.unlisted {
+			if a.Name == path[0] {
+				at = a.Schema
+			}
+		}
+		path = path[1:]
+	}
+	for _, step := range path {
+		at = at.Member(step, mode)
+	}
+	if at == nil {
+		return nil
+	}
+	return schema.ListBranch(at, mode, branchLevels)
+}
