@@ -21,6 +21,10 @@ const (
 	// lingerLimit is how long a pipe that is to end waits for the replies that it is owed.
 	lingerLimit = 10 * time.Minute
 
+	// readingTime keeps a pipe open after its last reply. go-sdk's client drops what
+	// it has not handled when the stream ends.
+	readingTime = 500 * time.Millisecond
+
 	// While the cluster is down, a reply for another replica is tried so often and so long.
 	replyPause    = 250 * time.Millisecond
 	replyPatience = time.Minute
@@ -60,11 +64,19 @@ func (p *Pipe) Wait(ctx context.Context) {
 	if !isGraceful(context.Cause(l.ctx)) {
 		return
 	}
+	answered, wasOwed := l.unanswered.none()
+	if wasOwed {
+		p.linger(ctx, answered, lingerLimit)
+		p.linger(ctx, nil, readingTime)
+	}
+}
+
+func (p *Pipe) linger(ctx context.Context, until <-chan struct{}, limit time.Duration) {
 	select {
-	case <-l.unanswered.none():
+	case <-until:
 	case <-ctx.Done():
-	case <-l.d.aborting.Done():
-	case <-time.After(lingerLimit):
+	case <-p.stream.l.d.aborting.Done():
+	case <-time.After(limit):
 	}
 }
 
@@ -110,14 +122,12 @@ func (u *unanswered) remove(id string) {
 	}
 }
 
-// none returns a channel that is closed once all are answered. Call it once.
-func (u *unanswered) none() <-chan struct{} {
-	empty := make(chan struct{})
+// none returns a channel that is closed once all are answered, or false if they are. Call it once.
+func (u *unanswered) none() (<-chan struct{}, bool) {
 	u.mu.Lock()
-	u.empty = empty
-	u.mu.Unlock()
-	u.remove("")
-	return empty
+	defer u.mu.Unlock()
+	u.empty = make(chan struct{})
+	return u.empty, len(u.ids) > 0
 }
 
 // A posting is one message for a pipe, and the Outlet of the replica that serves it.

@@ -235,8 +235,14 @@ func TestRedisOutage(t *testing.T) {
 }
 
 func TestCommandSharesThroughRedis(t *testing.T) {
-	store, binary := testkit.FreeAddress(t), testkit.Build(t, "cmd/mcpmount")
-	startRedis(t, store)
+	binary := testkit.Build(t, "cmd/mcpmount")
+	t.Run("one server", func(t *testing.T) { shareThrough(t, binary, startNode(t, "")) })
+	t.Run("Sentinel", func(t *testing.T) { shareThrough(t, binary, startSentinel(t)+"?master_name=main") })
+	t.Run("Cluster", func(t *testing.T) { shareThrough(t, binary, startCluster(t)[0]) })
+}
+
+func shareThrough(t *testing.T, binary, store string) {
+	t.Helper()
 	var deletes atomic.Int32
 	api := testkit.Serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { deletes.Add(1) }))
 	var wires []testkit.Wire
