@@ -36,13 +36,14 @@ func clientNames() (names []string) {
 }
 
 // refusals says what each of the chosen clients, or of all, would not take as it is.
-func refusals(tools []openapi.Tool, chosen []string) (lines []string) {
+// A long list is refused only if listsAll, as search otherwise stands in for it.
+func refusals(tools []openapi.Tool, chosen []string, listsAll bool) (lines []string) {
 	for _, c := range knownClients {
 		if len(chosen) > 0 && !slices.Contains(chosen, c.name) {
 			continue
 		}
-		if c.maxTools > 0 && len(tools) > c.maxTools {
-			lines = append(lines, fmt.Sprintf("%s: takes %d tools at most; select fewer, or serve with --search", c.name, c.maxTools))
+		if listsAll && c.maxTools > 0 && len(tools) > c.maxTools {
+			lines = append(lines, fmt.Sprintf("%s: takes %d tools at most; select fewer, or leave out --no-search", c.name, c.maxTools))
 		}
 		for _, t := range tools {
 			for _, why := range c.objections(t) {

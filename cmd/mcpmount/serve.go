@@ -56,7 +56,7 @@ func (f *serveFlags) register(c command) {
 	c.BoolVar(&f.handler.DisablePage, "no-page", false, "show browsers no page")
 	c.StringVar(&f.redisURL, "redis", "", "share state with other replicas through the Redis server, Sentinel or Cluster at this `URL`; ${NAME} is expanded")
 	c.StringVar(&f.redisPrefix, "redis-prefix", "", "the `PREFIX` of this endpoint's keys in Redis (default mcpmount:)")
-	c.BoolVar(&f.search, "search", false, "list three small tools that search and call the others")
+	c.BoolVar(&f.search, "search", false, "list a few small tools that search and call all others, however few those are")
 	c.list(&f.pinned, "search-pin", "a `TOOL` that stays listed with --search")
 	c.IntVar(&f.budget, "max-result-bytes", 0, "shorten results to `N` bytes")
 	c.IntVar(&f.rate, "rate-limit", 0, "allow each caller `N` calls a minute")

@@ -54,7 +54,7 @@ func tools(ctx context.Context, args []string, c console) error {
 	} else {
 		err = printTable(out, report.Tools)
 	}
-	faults := printFindings(findings, report, clients)
+	faults := printFindings(findings, report, refusals(report.Tools, clients, spec.opts.DisableSearch))
 	err = cmp.Or(err, out.Flush())
 	if err == nil && *strict && faults > 0 {
 		err = fmt.Errorf("--strict: %d of the findings are faults", faults)
@@ -109,7 +109,7 @@ func hints(a *mcp.ToolAnnotations) string {
 }
 
 // printFindings returns how many are faults.
-func printFindings(out io.Writer, report *openapi.Report, clients []string) (faults int) {
+func printFindings(out io.Writer, report *openapi.Report, refused []string) (faults int) {
 	if len(report.Notes) > 0 {
 		fmt.Fprintln(out, "\nNot taken as the document has it:")
 	}
@@ -119,7 +119,6 @@ func printFindings(out io.Writer, report *openapi.Report, clients []string) (fau
 			faults++
 		}
 	}
-	refused := refusals(report.Tools, clients)
 	if len(refused) > 0 {
 		fmt.Fprintln(out, "\nWhat clients would refuse:")
 	}
