@@ -18,12 +18,15 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
+	"github.com/mcpmount/mcpmount/openapi/internal/schema"
 )
 
 const maxParts = 10_000
 
 func body(b *oas.Body, value []byte, reserved []oas.Param) (contentType string, data []byte, err error) {
 	switch {
+	case b.Kind == oas.JSON && !oas.IsJSON(b.ContentType):
+		return b.ContentType, inRecords(b.ContentType, value), nil
 	case b.Kind == oas.JSON:
 		return b.ContentType, value, nil
 	case b.Kind == oas.Text:
@@ -39,6 +42,22 @@ func body(b *oas.Body, value []byte, reserved []oas.Param) (contentType string, 
 	}
 	form, err := pairs{reserved: reserved}.addFields(b, value)
 	return b.ContentType, form.text, err
+}
+
+// inRecords writes each item of an array on a line, if the media type has lines.
+func inRecords(contentType string, value []byte) (data []byte) {
+	start, ok := oas.RecordStart(contentType)
+	if !ok || value[0] != '[' {
+		return value
+	}
+	compact, _ := rawjson.Check(value)
+	s := rawjson.Scan(compact)
+	for range s.Elements() {
+		data = append(data, start...)
+		data = append(data, s.Value()...)
+		data = append(data, '\n')
+	}
+	return data
 }
 
 func inCharset(contentType string, text []byte) ([]byte, error) {
@@ -149,26 +168,35 @@ func (w *partWriter) field(b *oas.Body, name string, value []byte) error {
 		}
 		return nil
 	}
-	switch e := fieldEncoding(b, name, value); {
-	case !composite(value) || e.ContentType != "":
-		return w.part(name, "", e.ContentType, inMedia(e.ContentType, value))
-	case !e.Styled: // an array, of which each item is a part
+	switch e := b.Fields[name]; {
+	case !e.Styled && value[0] == '[': // each item is a part, and the declared type is the item's
 		for _, it := range items(value) {
-			contentType := b.Fields[name].ContentType
-			if composite(it.value) {
-				contentType = "application/json"
-			}
-			if err := w.part(name, "", contentType, plain(it.value)); err != nil {
+			if err := w.value(name, e.ContentType, s, it.value); err != nil {
 				return err
 			}
 		}
 		return nil
+	case !e.Styled || !composite(value):
+		return w.value(name, e.ContentType, s, value)
 	case e.Style == oas.Deep || e.Explode:
 		return explode(name, e, value, func(key string, text []byte) error { return w.part(key, "", "", text) })
 	default:
 		text, err := list{between: string(e.Delimiter), inner: e.Inner}.join(value)
 		return errors.Join(err, w.part(name, "", "", text))
 	}
+}
+
+// value writes one part. Only JSON can hold an array or object, whatever type is declared.
+func (w *partWriter) value(name, declared string, s *schema.Schema, value []byte) error {
+	switch {
+	case composite(value) && (declared == "" || strings.Contains(declared, "*")):
+		declared = "application/json"
+	case composite(value) && oas.IsMarkup(declared):
+		return fmt.Errorf("must be a string: it is sent as %s", declared)
+	case value[0] == '"' && oas.ValidMediaType(s.MediaType()): // the string is the document itself
+		return w.part(name, "", cmp.Or(declared, s.MediaType()), plain(value))
+	}
+	return w.part(name, "", declared, inMedia(declared, value))
 }
 
 // fileOrText takes a bare string for text where the field may also be text.

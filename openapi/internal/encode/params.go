@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -177,8 +178,29 @@ func (q pairs) addWhole(p *oas.Param, value []byte) (pairs, error) {
 	if value[0] == '{' && p.Content != nil && p.Content.Kind == oas.URLEncoded {
 		return q.addFields(p.Content, value)
 	}
+	if value[0] == '"' && oas.Essence(p.ContentType) == "application/x-www-form-urlencoded" {
+		return q.addWritten(bytes.TrimPrefix(plain(value), []byte("?")))
+	}
 	q = q.separate()
 	q.text = escape(q.text, inMedia(p.ContentType, value), &keepUnreserved)
+	return q, nil
+}
+
+// addWritten adds a query that is written out already, as in a=1&b=2.
+func (q pairs) addWritten(query []byte) (pairs, error) {
+	for pair := range bytes.SplitSeq(query, []byte("&")) {
+		if len(pair) == 0 {
+			continue
+		}
+		escaped := escape(nil, pair, &keepInFixedQuery)
+		name, _, _ := strings.Cut(string(escaped), "=")
+		name, _ = url.QueryUnescape(name)
+		if isReserved(q.reserved, oas.InQuery, name, "") {
+			return q, errReserved(name)
+		}
+		q = q.separate()
+		q.text = append(q.text, escaped...)
+	}
 	return q, nil
 }
 

@@ -3,6 +3,7 @@ package oas
 import (
 	"cmp"
 	"mime"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -39,6 +40,18 @@ func IsText(contentType string) bool {
 		func(suffix string) bool { return strings.HasSuffix(essence, suffix) })
 }
 
+// RecordStart returns what precedes each JSON value in a media type that holds one
+// to a line, and false for any other type.
+func RecordStart(contentType string) (start string, ok bool) {
+	switch essence := Essence(contentType); {
+	case strings.HasSuffix(essence, "json-seq"):
+		return "\x1e", true // RFC 7464
+	case strings.HasSuffix(essence, "jsonl"), strings.HasSuffix(essence, "ndjson"), strings.HasSuffix(essence, "jsonlines"):
+		return "", true
+	}
+	return "", false
+}
+
 // ValidMediaType reports whether a media type can be sent in a header.
 func ValidMediaType(contentType string) bool {
 	essence, _, err := mime.ParseMediaType(contentType)
@@ -49,7 +62,8 @@ func ValidMediaType(contentType string) bool {
 type offer struct {
 	contentType string
 	schema      *schema.Schema
-	encoding    *doctree.Node
+	media       *doctree.Node // the Media Type Object or the body parameter; may be nil
+	isSequence  bool          // the schema is an array of its itemSchema
 }
 
 // kind says how the offer is sent, and ranks it: the lowest is the easiest to get right.
@@ -57,11 +71,13 @@ func (o offer) kind() (kind BodyKind, rank int) {
 	essence := Essence(o.contentType)
 	structured := o.schema.Types()&(schema.Object|schema.Array) != 0
 	switch {
+	case o.isSequence:
+		return JSON, 4
 	case strings.HasPrefix(essence, "multipart/") && !o.schema.Binary():
 		return Multipart, 6
 	case o.schema.Binary() && (IsJSON(essence) || essence == "text/plain"): // as Swagger's global consumes has them
 		return Binary, 11
-	case o.schema.Binary():
+	case o.schema.Binary(), o.schema.Opaque() && strings.Contains(essence, "*"):
 		return Binary, 10
 	case essence == mediaForm && (structured || o.schema.Types() == 0):
 		return URLEncoded, 5
@@ -108,7 +124,11 @@ func (op *Operation) setBody(b *Body, description string, required bool) {
 	if b.Schema != nil && b.Schema.Description != description {
 		description = strings.TrimSpace(description + "\n" + b.Schema.Description)
 	}
-	b.Description, op.Body = description, b
+	b.Description = strings.TrimSpace(description + "\n" + b.Description)
+	if op.Method == http.MethodPatch {
+		b.Schema = b.Schema.Partial()
+	}
+	op.Body = b
 }
 
 func (r *reader) body(op *Operation, content []*doctree.Node) *Body {
@@ -118,19 +138,24 @@ func (r *reader) body(op *Operation, content []*doctree.Node) *Body {
 		if err != nil {
 			op.note(n, "the body takes any value: %v", err)
 		}
-		offers = append(offers, offer{n.Key, r.schemas.Build(media.Get("schema")), media.Get("encoding")})
+		o := offer{contentType: n.Key, schema: r.schemas.Build(media.Get("schema")), media: media}
+		if _, lines := RecordStart(n.Key); lines && media.Get("itemSchema") != nil {
+			o.schema = schema.ListOf(r.schemas.Build(media.Get("itemSchema")))
+			o.isSequence = true
+		}
+		offers = append(offers, o)
 	}
-	return r.choose(op, offers, nil)
+	return r.choose(op, offers, offer{})
 }
 
 // choose picks the media type to send, and the schema of the argument for it.
-func (r *reader) choose(op *Operation, offers []offer, fallback *schema.Schema) *Body {
+func (r *reader) choose(op *Operation, offers []offer, fallback offer) *Body {
 	if len(offers) > 0 {
-		fallback = offers[0].schema
+		fallback = offers[0]
 	}
 	offers = slices.DeleteFunc(offers, func(o offer) bool { return !ValidMediaType(o.contentType) })
 	if len(offers) == 0 {
-		offers = []offer{{contentType: mediaJSON, schema: fallback}}
+		offers = []offer{{contentType: mediaJSON, schema: fallback.schema, media: fallback.media}}
 	}
 	best := slices.MinFunc(offers, func(a, b offer) int {
 		_, x := a.kind()
@@ -139,16 +164,10 @@ func (r *reader) choose(op *Operation, offers []offer, fallback *schema.Schema) 
 	})
 	b := &Body{ContentType: best.contentType, Schema: best.schema, Fields: map[string]Encoding{}}
 	b.Kind, _ = best.kind()
-	for _, n := range best.encoding.Members() {
-		e := r.encoding(op, object{n, n}, InQuery)
-		for contentType := range strings.SplitSeq(n.Get("contentType").Str(), ",") {
-			contentType = strings.TrimSpace(contentType)
-			if !e.Styled && ValidMediaType(contentType) {
-				e.ContentType = cmp.Or(e.ContentType, contentType)
-				e.FileTypes = append(e.FileTypes, contentType)
-			}
-		}
-		b.Fields[n.Key] = e
+	r.fields(op, b, best.media.Get("encoding"))
+	noteUnsupported(op, best.media, "prefixEncoding", "itemEncoding")
+	if !best.isSequence {
+		noteUnsupported(op, best.media, "itemSchema")
 	}
 	vague := strings.Contains(b.ContentType, "*")
 	description := ""
@@ -163,7 +182,7 @@ func (r *reader) choose(op *Operation, offers []offer, fallback *schema.Schema) 
 			b.Mode = schema.NullOptional
 		}
 	case URLEncoded, Multipart:
-		b.Mode = schema.NullOptional
+		b.Mode = schema.NullOptional | schema.AsWritten
 		if b.Schema.Types()&schema.Object == 0 {
 			b.Schema = schema.Of(schema.Object, description)
 		}
@@ -182,9 +201,8 @@ func (r *reader) choose(op *Operation, offers []offer, fallback *schema.Schema) 
 		if types := b.Schema.Types(); types == 0 || types&(schema.Object|schema.Array) != 0 {
 			if types != 0 {
 				op.Notes = append(op.Notes, doctree.Note{Where: op.Where, Reason: "the body is " + b.ContentType + ", so it is given as text and not checked"})
-				description += " Its shape: " + string(schema.List(b.Schema))
 			}
-			b.Schema = schema.Of(schema.String, strings.TrimSpace("The text of the body, as "+b.ContentType+". "+description))
+			b.Schema = schema.AsText(b.Schema, b.ContentType)
 		}
 	case Binary:
 		if IsJSON(b.ContentType) {
@@ -204,6 +222,7 @@ func (r *reader) choose(op *Operation, offers []offer, fallback *schema.Schema) 
 			b.Schema = schema.File(description)
 		}
 	}
+	b.showExample(r.example(best.media))
 	return b
 }
 
@@ -216,10 +235,10 @@ func (r *reader) swaggerBody(op *Operation, body object, form []object, consumes
 		s := r.schemas.Build(body.Get("schema"))
 		var offers []offer
 		for _, contentType := range consumes {
-			offers = append(offers, offer{contentType: contentType, schema: s})
+			offers = append(offers, offer{contentType: contentType, schema: s, media: body.target})
 		}
-		b := r.choose(op, offers, s)
-		b.Mode = schema.NullOptional // Swagger 2.0 has no way to say which fields may be null
+		b := r.choose(op, offers, offer{schema: s, media: body.target})
+		b.Mode |= schema.NullOptional // Swagger 2.0 has no way to say which fields may be null
 		op.setBody(b, r.Prose(body.Get("description")), body.Get("required").True())
 		return
 	}
@@ -242,7 +261,7 @@ func (r *reader) swaggerBody(op *Operation, body object, form []object, consumes
 	if chosen.schema.HasFiles() || (takes(mediaMultipart) && !takes(mediaForm)) {
 		chosen.contentType = mediaMultipart
 	}
-	b := r.choose(op, []offer{chosen}, nil)
+	b := r.choose(op, []offer{chosen}, chosen)
 	b.Fields = encodings
 	op.setBody(b, "", required)
 }

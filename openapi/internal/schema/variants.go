@@ -29,7 +29,12 @@ func (s *Schema) Partial() *Schema {
 
 // Shapeless reports whether s says nothing of what a value holds.
 func (s *Schema) Shapeless() bool {
-	return s == nil || (s.properties == nil && s.choices == nil && s.enum == nil && s.items.Types() == 0 && s.additional.Types() == 0 && !s.binary)
+	return s == nil || (s.properties == nil && s.choices == nil && s.enum == nil && s.items.isBare() && s.additional.isBare() && !s.binary)
+}
+
+// isBare reports whether s allows anything, or any object.
+func (s *Schema) isBare() bool {
+	return s == nil || (s.types&^(Object|Null) == 0 && s.properties == nil && s.choices == nil && s.enum == nil)
 }
 
 // Like returns s, listed with the type of an example if it names none.
