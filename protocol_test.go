@@ -73,7 +73,6 @@ func TestAgreesWithSDK(t *testing.T) {
 		"unknown tool":       {method: "tools/call", params: `"name":"nope"`},
 		"unknown prompt":     {method: "prompts/get", params: `"name":"nope"`},
 		"missing argument":   {method: "prompts/get", params: `"name":"greet"`},
-		"unknown resource":   {method: "resources/read", params: `"uri":"book://nope"`},
 		"failing resource":   {method: "resources/read", params: `"uri":"book://torn"`},
 		"bad cursor":         {method: "tools/list", params: `"cursor":"!"`},
 		"mistyped cursor":    {method: "tools/list", params: `"cursor":1`},
@@ -85,7 +84,8 @@ func TestAgreesWithSDK(t *testing.T) {
 		"notification, id":   {method: "notifications/progress"},
 		"text body":          {method: "ping", header: testkit.Headers{"Content-Type": "text/plain"}},
 		"JSON with charset":  {method: "tools/list", header: testkit.Headers{"Content-Type": "application/json; charset=utf-8"}},
-		"accepts only JSON":  {method: "ping", header: testkit.Headers{"Accept": "application/json"}},
+		"accepts only JSON":  {method: "tools/list", header: testkit.Headers{"Accept": "application/json"}, sdk: "400", ours: "200 result"},
+		"accepts only HTML":  {method: "tools/list", header: testkit.Headers{"Accept": "text/html"}},
 		"accepts anything":   {method: "tools/list", header: testkit.Headers{"Accept": "*/*"}},
 		"foreign host":       {method: "ping", header: testkit.Headers{"Host": "evil.example"}},
 		"empty":              {body: " "},
@@ -103,6 +103,7 @@ func TestAgreesWithSDK(t *testing.T) {
 	only := map[string]map[string]probe{
 		testkit.Modern: {
 			"unknown method":     {method: "nope"},
+			"unknown resource":   {method: "resources/read", params: `"uri":"book://nope"`},
 			"initialize":         {method: "initialize", params: `"protocolVersion":"2025-11-25"`},
 			"no _meta":           {body: `{"jsonrpc":"2.0","id":1,"method":"tools/list","params":{}}`},
 			"no capabilities":    {body: `{"jsonrpc":"2.0","id":1,"method":"tools/list","params":{"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}}`, header: testkit.Headers{"Mcp-Method": "tools/list"}},
@@ -132,6 +133,7 @@ func TestAgreesWithSDK(t *testing.T) {
 			"ancient version":      {method: "ping", header: testkit.Headers{"Mcp-Protocol-Version": "1999-01-01"}},
 			"unchecked headers":    {method: "tools/call", params: addCall, header: testkit.Headers{"Mcp-Name": "sum"}},
 			"unsolicited response": {body: `{"jsonrpc":"2.0","id":5,"result":{}}`},
+			"unknown resource":     {method: "resources/read", params: `"uri":"book://nope"`, sdk: "200 -32602", ours: "200 -32002"}, // as its revision asks
 			// A bare 400 makes clients drop the connection over one optional method.
 			"unknown method": {method: "nope", sdk: "400", ours: "200 -32601"},
 		},

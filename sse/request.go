@@ -27,8 +27,12 @@ func receive(s *transport.Server, w http.ResponseWriter, r *http.Request) (dispa
 	return in, body, err
 }
 
-// accepts reports which of the two kinds of reply the client takes.
+// accepts reports which of the two kinds of reply the client takes. One that does
+// not say takes both, as RFC 9110 has it.
 func accepts(r *http.Request) (json, events bool) {
+	if r.Header.Get("Accept") == "" {
+		return true, true
+	}
 	for _, value := range r.Header["Accept"] {
 		if value == typeJSON+", "+typeEvents {
 			return true, true

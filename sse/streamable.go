@@ -49,14 +49,16 @@ func Streamable(e Endpoint) http.Handler {
 func post(s *transport.Server, w http.ResponseWriter, r *http.Request, session string, buffer []byte) []byte {
 	in, body, err := receive(s, w, r)
 	defer in.Account.Close()
-	if json, events := accepts(r); err == nil && (!json || !events) {
-		err = dispatch.Refusal(http.StatusBadRequest, "Accept must list both %s and %s", typeJSON, typeEvents)
+	json, events := accepts(r)
+	if err == nil && !json && !events {
+		err = dispatch.Refusal(http.StatusBadRequest, "Accept must list %s or %s", typeJSON, typeEvents)
 	}
 	if err != nil {
 		dispatch.Refuse(w, err)
 		return buffer
 	}
 	out := newWriter(s, w, r)
+	out.acceptOnly(json, events)
 	reply := dispatch.Reply{Status: http.StatusInternalServerError}
 	defer func() { out.finish(reply) }() // also if a handler ends its goroutine
 	in.Streamable = true

@@ -17,6 +17,14 @@ const closeWait = time.Second
 
 var errFinished = errors.New("the response has ended")
 
+// A jsonOnlyError is dispatch.ErrNoStream where the client is the cause.
+type jsonOnlyError struct{}
+
+func (jsonOnlyError) Error() string {
+	return "this needs a stream, and the request's Accept header lacks " + typeEvents
+}
+func (jsonOnlyError) Unwrap() error { return dispatch.ErrNoStream }
+
 // A writer is one response. It is plain JSON unless something must be said
 // before the reply, which turns it into an event stream.
 type writer struct {
@@ -24,12 +32,13 @@ type writer struct {
 	keepAlive transport.Member
 	hurried   atomic.Bool
 
-	mu        sync.Mutex
-	w         http.ResponseWriter
-	session   string // for the headers of a stream
-	streaming bool
-	timed     bool  // the app has a write timeout, which ours replaces
-	err       error // sticks
+	mu                   sync.Mutex
+	w                    http.ResponseWriter
+	session              string // for the headers of a stream
+	streaming            bool
+	jsonOnly, eventsOnly bool  // by the request's Accept
+	timed                bool  // the app has a write timeout, which ours replaces
+	err                  error // sticks
 }
 
 // newWriter takes over w until finish.
@@ -42,6 +51,17 @@ func newWriter(s *transport.Server, w http.ResponseWriter, r *http.Request) *wri
 	out.keepAlive.Target = out
 	s.KeepAlives.Add(&out.keepAlive)
 	return out
+}
+
+// acceptOnly keeps the response to the kinds that the client takes.
+func (out *writer) acceptOnly(json, events bool) {
+	if json && events {
+		return
+	}
+	out.mu.Lock()
+	defer out.mu.Unlock()
+	out.jsonOnly = json
+	out.eventsOnly = events
 }
 
 // canFlush reports, without flushing, whether http.ResponseController could.
@@ -96,6 +116,9 @@ func (out *writer) event(name string, data []byte) error {
 	defer out.mu.Unlock()
 	if out.err != nil {
 		return out.err
+	}
+	if out.jsonOnly {
+		return jsonOnlyError{}
 	}
 	if !out.streaming && !canFlush(out.w) {
 		if data != nil {
@@ -152,8 +175,11 @@ func (out *writer) finish(reply dispatch.Reply) {
 	defer out.mu.Unlock()
 	switch body := reply.Body; {
 	case out.err != nil:
-	case out.streaming && len(body) > 0:
+	case len(body) > 0 && (out.streaming || (out.eventsOnly && reply.Status == http.StatusOK)):
+		out.session = reply.Session
 		out.write("message", body)
+	case out.jsonOnly && reply.Status == http.StatusOK && len(body) == 0:
+		out.w.WriteHeader(http.StatusAccepted)
 	case out.streaming || (reply.Status == http.StatusOK && len(body) == 0):
 		out.write("", nil) // a request that gets no response gets a stream without one
 	default:

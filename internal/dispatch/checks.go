@@ -20,13 +20,11 @@ func (x *exchange) checkVersion() error {
 	if !x.in.Streamable {
 		x.Version = string(declared)
 	} else {
-		values := x.in.HTTP.Header[wire.HeaderVersion]
-		if len(values) > 1 {
-			return mismatch("the %s header is repeated", wire.HeaderVersion)
-		} else if len(values) == 1 {
-			x.Version = values[0]
-		}
+		var agree bool
+		x.Version, agree = soleValue(x.in.HTTP.Header[wire.HeaderVersion])
 		switch {
+		case !agree:
+			return mismatch("the %s header has values that differ", wire.HeaderVersion)
 		case !x.msg.IsRequest():
 		case len(declared) == 0 && x.Version >= wire.Modern:
 			return malformed(jsonrpc.CodeInvalidParams, "_meta lacks %q", mcp.MetaKeyProtocolVersion)

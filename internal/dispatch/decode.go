@@ -54,7 +54,15 @@ func (x *exchange) decode() (mcp.Request, error) {
 	case wire.Progress:
 		return decode[mcp.ProgressNotificationParams](x)
 	}
-	return x.session.DecodeCustom(&jsonrpc.Request{ID: x.id, Method: x.msg.Method, Params: x.msg.Params, Extra: &x.extra})
+	req, err := x.session.DecodeCustom(&jsonrpc.Request{ID: x.id, Method: x.msg.Method, Params: x.msg.Params, Extra: &x.extra})
+	if err != nil && decoderMessage.MatchString(err.Error()) {
+		return nil, x.invalidParams(err)
+	}
+	return req, err
+}
+
+func (x *exchange) invalidParams(err error) error {
+	return rpcError(jsonrpc.CodeInvalidParams, "invalid params for %s: %.200s", x.msg.Method, withoutGoTypes(err.Error()))
 }
 
 // params is a pointer to one of the SDK's parameter types.
@@ -77,7 +85,7 @@ func decode[T any, P params[T]](x *exchange) (mcp.Request, error) {
 func unmarshalParams[P mcp.Params](x *exchange, params []byte, p *P) error {
 	// Matching names exactly keeps "Name" from overriding the "name" that was checked.
 	if _, err := segjson.Parse(params, p, segjson.DontMatchCaseInsensitiveStructFields); err != nil {
-		return rpcError(jsonrpc.CodeInvalidParams, "invalid params for %s: %.200v", x.msg.Method, err)
+		return x.invalidParams(err)
 	}
 	return nil
 }

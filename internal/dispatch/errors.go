@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/internal/status"
 	"github.com/mcpmount/mcpmount/internal/wire"
 )
@@ -83,6 +84,18 @@ func failure(dst, id []byte, err error, modern bool) Reply {
 	case modern && code == jsonrpc.CodeMethodNotFound:
 		reply.Status = http.StatusNotFound
 	}
-	reply.Body = wire.AppendError(dst, id, rpc.Code, err.Error(), rpc.Data)
+	code := rpc.Code
+	if !modern && isResourceNotFound(rpc) {
+		code = codeOlderResourceNotFound
+	}
+	reply.Body = wire.AppendError(dst, id, code, err.Error(), rpc.Data)
 	return reply
+}
+
+// codeOlderResourceNotFound is the code of the revisions before 2026-07-28.
+const codeOlderResourceNotFound = -32002
+
+// isResourceNotFound recognises mcp.ResourceNotFoundError, which has no code of its own.
+func isResourceNotFound(rpc *jsonrpc.Error) bool {
+	return rpc.Code == jsonrpc.CodeInvalidParams && rawjson.Member(rpc.Data, "uri") != nil
 }

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net/http"
@@ -66,9 +67,13 @@ func (d *Dispatcher) Handle(ctx context.Context, in Input, body, dst []byte) Rep
 
 // parse is wire.Parse with errors that are fit for the client.
 func parse(body []byte, m *wire.Message) ([]wire.Message, error) {
-	batch, err := wire.Parse(body, m)
+	batch, err := wire.Parse(bytes.TrimPrefix(body, byteOrderMark), m)
 	switch {
 	case err == nil:
+		mendEmptyObjects(m)
+		for i := range batch {
+			mendEmptyObjects(&batch[i])
+		}
 		return batch, nil
 	case errors.Is(err, rawjson.ErrTooDeep), errors.Is(err, wire.ErrLongBatch):
 		return nil, malformed(jsonrpc.CodeInvalidRequest, "%v", err)
@@ -219,6 +224,7 @@ func withStatus(result mcp.Result, err error) (mcp.Result, error) {
 		if asked := status.Of(called.GetError()); asked != nil {
 			return nil, asked
 		}
+		rewordArgumentError(called)
 	}
 	return result, err
 }
