@@ -45,6 +45,7 @@ func (f *specFlags) register(c command) {
 	c.IntVar(&f.opts.MaxNameLength, "max-name-length", 0, "shorten tool names to `N` characters, from 16 to 64")
 	c.BoolVar(&f.opts.OutputSchema, "output-schema", false, "list the shape of each result")
 	c.list(&f.opts.AllowSlashes, "allow-slashes", "a path parameter's `NAME`, whose values may span segments")
+	c.list(&f.opts.EscapeSlashes, "escape-slashes", "a path parameter's `NAME`, whose slashes are sent as %2F")
 	c.list(&f.pins, "pin", "give an argument a fixed value, as `NAME=VALUE`, and hide it")
 	c.list(&f.hidden, "hide", "hide the optional argument of this `NAME`")
 	c.list(&f.headers, "header", "send this `HEADER` to the API, such as 'X-Api-Key: ${KEY}'")

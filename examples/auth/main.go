@@ -84,7 +84,9 @@ func newApp(base, key string) (http.Handler, error) {
 	if _, err := openapi.Mount(srv, doc, &openapi.Options{Handler: r}); err != nil {
 		return nil, err
 	}
-	r.With(guard.Middleware).Handle("/mcp", mcpmount.NewHandler(srv, nil))
+	endpoint := mcpmount.NewHandler(srv, nil)
+	r.With(guard.Middleware).Handle("/mcp", endpoint)
+	r.With(guard.Middleware).Handle("/mcp/", endpoint) // some clients add the slash
 	return r, nil
 }
 

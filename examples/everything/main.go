@@ -72,6 +72,7 @@ func run(listen string, stdio bool, redisURL string) error {
 
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", h)
+	mux.Handle("/mcp/{$}", h) // some clients add the slash
 	listener, err := net.Listen("tcp", listen)
 	if err != nil {
 		return err

@@ -93,7 +93,9 @@ func run(ctx context.Context, address string) error {
 		return err
 	}
 	defer gateway.Close()
-	r.Handle("/mcp", mcpmount.NewHandler(srv, nil))
+	endpoint := mcpmount.NewHandler(srv, nil)
+	r.Handle("/mcp", endpoint)
+	r.Handle("/mcp/", endpoint) // some clients add the slash
 
 	// In production, put this behind the app's authentication for operators.
 	r.Get("/upstreams", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, gateway.Status()) })

@@ -100,6 +100,8 @@ func mountMCP(r chi.Router, app *app, base string, store signin.Store) error {
 	}
 	server.Mount(r)
 	guard.MountMetadata(r)
-	r.With(guard.Middleware).Handle("/mcp", mcpmount.NewHandler(srv, nil))
+	endpoint := mcpmount.NewHandler(srv, nil)
+	r.With(guard.Middleware).Handle("/mcp", endpoint)
+	r.With(guard.Middleware).Handle("/mcp/", endpoint) // some clients add the slash
 	return nil
 }

@@ -36,7 +36,9 @@ func newApp() (*http.ServeMux, error) {
 	}
 	srv := mcp.NewServer(&mcp.Implementation{Name: "tasks", Version: "1.0.0"}, nil)
 	_, err = openapi.Mount(srv, doc, &openapi.Options{Handler: mux})
-	mux.Handle("/mcp", mcpmount.NewHandler(srv, nil))
+	endpoint := mcpmount.NewHandler(srv, nil)
+	mux.Handle("/mcp", endpoint)
+	mux.Handle("/mcp/{$}", endpoint) // some clients add the slash
 	return mux, err
 }
 

@@ -17,3 +17,8 @@ func TestTasks(t *testing.T) {
 	client.Call(t, "deleteTask", `{"id":1}`)
 	testkit.Equal(t, "list", client.Call(t, "listTasks", nil).Text(), `{"tasks":[]}`)
 }
+
+func TestAFinalSlash(t *testing.T) {
+	session := testkit.Connect(t, testkit.Serve(t, testkit.Must(newApp()))+"/mcp/", testkit.Modern, nil, nil)
+	testkit.Equal(t, "list", testkit.Text(testkit.Call(t, session, "listTasks", `{}`)), `{"tasks":[]}`)
+}

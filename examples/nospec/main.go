@@ -42,7 +42,9 @@ func withMCP() (http.Handler, error) {
 	if _, err := openapi.Mount(srv, doc, &openapi.Options{Handler: r}); err != nil {
 		return nil, err
 	}
-	r.Handle("/mcp", mcpmount.NewHandler(srv, nil))
+	endpoint := mcpmount.NewHandler(srv, nil)
+	r.Handle("/mcp", endpoint)
+	r.Handle("/mcp/", endpoint) // some clients add the slash
 	return r, nil
 }
 

@@ -45,7 +45,9 @@ func newApp() (http.Handler, error) {
 		return nil, err
 	}
 	_, err = openapi.Mount(srv, doc, &openapi.Options{Handler: r})
-	r.Handle("/mcp", mcpmount.NewHandler(srv, nil))
+	endpoint := mcpmount.NewHandler(srv, nil)
+	r.Handle("/mcp", endpoint)
+	r.Handle("/mcp/", endpoint) // some clients add the slash
 	return r, err
 }
 

@@ -27,7 +27,9 @@ func newOffice() (http.Handler, error) {
 	srv := mcp.NewServer(&mcp.Implementation{Name: "office", Version: "1.0.0"}, nil)
 	middleware.Search(srv, &middleware.SearchOptions{Pinned: []string{"count_records"}})
 	srv.AddReceivingMiddleware(middleware.Audit(nil), middleware.Budget(nil))
-	mux.Handle("/mcp", mcpmount.NewHandler(srv, nil))
+	endpoint := mcpmount.NewHandler(srv, nil)
+	mux.Handle("/mcp", endpoint)
+	mux.Handle("/mcp/{$}", endpoint) // some clients add the slash
 	_, err = openapi.Mount(srv, doc, &openapi.Options{Handler: mux})
 	return mux, err
 }
