@@ -2,6 +2,7 @@ package openapi_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -57,6 +58,30 @@ func TestDiscriminators(t *testing.T) {
 					t.Fatal(err)
 				}
 				same(t, "valid as listed: "+arguments, listed.Validate(decoded) == nil, refusal == "")
+			}
+		})
+	}
+}
+
+func BenchmarkDiscriminator(b *testing.B) {
+	for _, subtypes := range []int{3, 300} {
+		schemas := `"Base":{"discriminator":{"propertyName":"kind"}}`
+		for i := range subtypes {
+			schemas += fmt.Sprintf(`,"S%d":{"allOf":[{"$ref":"#/definitions/Base"},{"properties":{"n":{"type":"integer"}}}]}`, i)
+		}
+		spec := withSchema(`{"$ref":"#/definitions/Base"}`, `"definitions":{`+schemas+`}`)
+		b.Run(fmt.Sprint("load ", subtypes), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				load(b, spec)
+			}
+		})
+		call := direct(b, load(b, spec), openapi.Options{Handler: replying(200, "{}")})
+		arguments := fmt.Sprintf(`{"body":{"kind":"S%d","n":1}}`, subtypes-1)
+		b.Run(fmt.Sprint("call ", subtypes), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				wantResult(b, call("op", arguments), false)
 			}
 		})
 	}

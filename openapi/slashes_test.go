@@ -3,10 +3,13 @@ package openapi_test
 import (
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
 
 	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/openapi"
@@ -109,4 +112,32 @@ func TestPathsAndNamesAsGeneratorsWriteThem(t *testing.T) {
 		wantResult(t, call("get_r_v_x", `{"v":"a%2Fb"}`), true, "slash")
 		wantResult(t, call("get_r_v_x", `{"v":"%2e%2e"}`), true, "segment")
 	})
+}
+
+func TestAnyPathReachesItsOwnRouteUnchangedOrNone(t *testing.T) {
+	r := chi.NewRouter()
+	r.Use(middleware.CleanPath, middleware.StripSlashes)
+	r.Get("/files/*", func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, "file "+r.PathValue("*")) })
+	for _, other := range []string{"/admin", "/files/admin", "/files/{dir}/acl", "/files/private/*"} {
+		r.Get(other, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s reached %s", r.URL, other) })
+	}
+	call := direct(t, load(t, paths(`"/files/{key}":{"get":{"operationId":"op"}}`)), openapi.Options{Handler: r})
+	random := rand.New(rand.NewPCG(5, 6))
+	nested := 0
+	for range 2000 {
+		segments := make([]string, 1+random.IntN(4))
+		for i := range segments {
+			segments[i] = pick(random, "a", "b.txt", "é ?#", "100%", "admin", "acl", "private", "..", ".", "", "%2e%2e", `..\`, "a%2Fb")
+		}
+		path := strings.Join(segments, "/")
+		if result := call("op", fmt.Sprintf(`{"key":%q}`, path)); result.IsError {
+			wantResult(t, result, true, "nothing was sent")
+		} else {
+			same(t, "answer", testkit.Text(result), "file "+path)
+			nested += min(1, len(segments)-1)
+		}
+	}
+	if nested < 100 {
+		t.Errorf("only %d nested paths were served", nested)
+	}
 }

@@ -101,11 +101,18 @@ func (r *reader) mayOmit(op *Operation, name string) bool {
 	if !found || !strings.HasSuffix(op.Key, "?}") || strings.Count(op.Key[len(shorter):], "/") > 1 || shorter == "" {
 		return false
 	}
-	shape := Placeholder.ReplaceAllLiteralString(shorter, "{}")
-	paths, _ := r.Follow(r.Root.Get("paths"))
-	return !slices.ContainsFunc(paths.Members(), func(item *doctree.Node) bool {
-		return strings.Count(item.Key, "/") <= strings.Count(op.Key, "/") && strings.TrimSuffix(Placeholder.ReplaceAllLiteralString(item.Key, "{}"), "/") == shape
-	})
+	if r.shapes == nil {
+		r.shapes = map[string]bool{}
+		paths, _ := r.Follow(r.Root.Get("paths"))
+		for _, item := range paths.Members() {
+			r.shapes[shapeOf(item.Key)] = true
+		}
+	}
+	return !r.shapes[shapeOf(shorter)]
+}
+
+func shapeOf(key string) string {
+	return strings.TrimSuffix(Placeholder.ReplaceAllLiteralString(key, "{}"), "/")
 }
 
 var queryPair = regexp.MustCompile(`[?&]([^?&={}]+)=\{[^{}]+\}`)

@@ -33,6 +33,7 @@ type reader struct {
 	schemas    *schema.Builder
 	servers    []Server
 	hiddenTags []string
+	shapes     map[string]bool // of all paths; nil until mayOmit needs them
 	takesToken map[string]bool // by the name of a security scheme
 
 	// untypedIsFile is the one thing that only the version tells: since 3.1, a
