@@ -15,6 +15,7 @@ require (
 	github.com/modelcontextprotocol/go-sdk v1.9.1
 	github.com/redis/go-redis/v9 v9.5.5
 	github.com/segmentio/encoding v0.5.4
+	github.com/theory/jsonpath v0.12.3
 	github.com/tidwall/jsonc v0.3.2
 	github.com/yosida95/uritemplate/v3 v3.0.2
 	go.etcd.io/bbolt v1.4.3

@@ -19,8 +19,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/mcpmount/mcpmount/internal/tasks/taskclient"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpmount/mcpmount/internal/tasks/taskclient"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 // Options configures a Client. Nil is the default.
@@ -167,7 +169,8 @@ func (c *Client) Try(ctx context.Context, tool string, arguments any) (*Result, 
 }
 
 // ToolNames returns the names of the tools that the client sees, from every
-// page of the list. It fails the test if it cannot.
+// page of the list, without mcpmount's own query_result and batch_call. It fails
+// the test if it cannot.
 func (c *Client) ToolNames(t testing.TB) []string {
 	t.Helper()
 	var names []string
@@ -175,7 +178,9 @@ func (c *Client) ToolNames(t testing.TB) []string {
 		if err != nil {
 			t.Fatalf("mcptest: listing tools: %v", err)
 		}
-		names = append(names, tool.Name)
+		if tool.Name != wire.QueryTool && tool.Name != wire.BatchTool {
+			names = append(names, tool.Name)
+		}
 	}
 	return names
 }

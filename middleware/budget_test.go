@@ -74,10 +74,10 @@ func TestBudgetSaysHowToGetTheRest(t *testing.T) {
 
 			result := client.Call(t, tool, fmt.Sprintf(arguments, "null"))
 			var first, second budgetReport[budgetPets]
-			if err := result.Decode(&first); err != nil || len(result.Text()) > 40_000 || len(result.Text()) < 35_000 || first.Data.Next != "page2" {
+			if err := result.Decode(&first); err != nil || len(result.Text()) > 6000 || first.Data.Next != "page2" {
 				t.Fatalf("%d bytes, %v: %.400s", len(result.Text()), err, result.Text())
 			}
-			if structured, _ := result.StructuredContent.(map[string]any); structured["note"] != first.Note || !strings.Contains(first.Note, "_fields") {
+			if structured, _ := result.StructuredContent.(map[string]any); structured["note"] != first.Note || !strings.Contains(first.Note, "query_result") {
 				t.Errorf("the notes are %q and %q", first.Note, structured["note"])
 			}
 			shown := len(first.Data.Items)
@@ -110,7 +110,7 @@ func TestBudgetChangesOnlyItsCopyOfTheList(t *testing.T) {
 			t.Fatal(err)
 		}
 		schema, _ := json.Marshal(tool.InputSchema)
-		if tool.OutputSchema != nil || strings.Contains(string(schema), "these paths") == (tool.Name == "own") {
+		if tool.OutputSchema != nil || strings.Contains(string(schema), "these paths") != (tool.Name == "bare" || tool.Name == "listPets") {
 			t.Errorf("%s is listed with %s and %v", tool.Name, schema, tool.OutputSchema)
 		}
 	}

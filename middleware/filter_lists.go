@@ -134,11 +134,3 @@ func (l lister[P, R, T, PP, RP]) visible(c *check, params *P) (mcp.Result, error
 	*items, cache.CacheScope = kept, "private"
 	return RP(&own), nil
 }
-
-// listAllTools lists the tools that the caller of req may see, from every page.
-func listAllTools(ctx context.Context, req mcp.Request, next mcp.MethodHandler) (*mcp.ListToolsResult, error) {
-	all := &mcp.ListToolsResult{}
-	c := &check{ctx: ctx, req: req, next: next}
-	all.Tools = slices.Collect(toolList.all(c))
-	return all, c.err
-}

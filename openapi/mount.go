@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/fit/results"
 	"github.com/mcpmount/mcpmount/internal/fit/search"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/openapi/internal/send"
@@ -31,7 +32,7 @@ func Mount(srv *mcp.Server, doc *Document, opts *Options) (*API, error) {
 	if srv == nil {
 		return nil, errors.New("openapi: Mount needs a server; make one with mcp.NewServer")
 	}
-	s, err := newSettings(opts)
+	s, err := newSettings(withPagingHeaders(opts))
 	if err != nil {
 		return nil, err
 	}
@@ -48,6 +49,9 @@ func Mount(srv *mcp.Server, doc *Document, opts *Options) (*API, error) {
 	if err := api.Reload(doc); err != nil {
 		api.unregister()
 		return nil, err
+	}
+	if !s.WholeResults {
+		results.Install(p)
 	}
 	return api, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -107,7 +108,7 @@ func TestNames(t *testing.T) {
 
 func TestListedTool(t *testing.T) {
 	testkit.Eras(t, func(t *testing.T, version string) {
-		m := mount(t, shop, openapi.Options{Handler: &recorder{}})
+		m := mount(t, shop, openapi.Options{Handler: &recorder{}, WholeResults: true})
 		list, err := testkit.Connect(t, m.url, version, nil, nil).ListTools(t.Context(), nil)
 		if err != nil {
 			t.Fatal(err)
@@ -191,7 +192,7 @@ func countTools(t *testing.T, session *mcp.ClientSession) int {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return len(list.Tools)
+	return len(slices.DeleteFunc(list.Tools, func(tool *mcp.Tool) bool { return tool.Name == "query_result" || tool.Name == "batch_call" }))
 }
 
 func TestReloadUnderTraffic(t *testing.T) {

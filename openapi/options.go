@@ -57,6 +57,10 @@ type Options struct {
 	// that come to more than 128 tools or 100 KB are served by search.
 	DisableSearch bool
 
+	// WholeResults leaves results as they are. By default one over 40,000 bytes is
+	// shortened and kept, and the tools query_result and batch_call are listed.
+	WholeResults bool
+
 	// Prefix is put before every tool's name, such as "shop_".
 	Prefix string
 
@@ -99,7 +103,7 @@ type Options struct {
 	MaxResponseBytes int
 
 	// ShowHeaders names response headers that the model sees, besides Location,
-	// Link and Retry-After.
+	// Link, Retry-After, totals and cursors.
 	ShowHeaders []string
 
 	// Logger takes the report, panics and failed requests. The default is slog.Default().

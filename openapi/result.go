@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/fit/results"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
@@ -18,7 +19,7 @@ import (
 )
 
 // driftKey holds, in structured content, what does not fit the output schema.
-const driftKey = `{"mcpmount/response":`
+const driftKey = `{"` + results.DriftMember + `":`
 
 func statusLine(status int) string {
 	return strings.TrimSpace("HTTP " + strconv.Itoa(status) + " " + http.StatusText(status))

@@ -53,7 +53,7 @@ func hotApp(t testing.TB) func(tool, arguments string) bool {
 			{"name":"fields","in":"query","schema":{"type":"string"}},{"name":"verbose","in":"query","schema":{"type":"boolean"}}]}},
 		"/pets":{"get":{"operationId":"list"},
 			"post":{"operationId":"add","requestBody":{"content":{"application/json":{"schema":{"type":"array","items":%s}}}}}}`, petSchema))),
-		openapi.Options{Handler: r})
+		openapi.Options{Handler: r, WholeResults: true})
 	return func(tool, arguments string) bool {
 		result := call(tool, arguments)
 		return !result.IsError && result.StructuredContent != nil

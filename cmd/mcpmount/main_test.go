@@ -143,7 +143,7 @@ func TestTools(t *testing.T) {
 }
 
 func TestJSONIsWhatServeLists(t *testing.T) {
-	url, _ := serving(t, pets, echoAPI(t))
+	url, _ := serving(t, pets, echoAPI(t), "--whole-results")
 	listed := testkit.Wire{URL: url, Version: testkit.Legacy}.Request(t, "tools/list", "").Result()
 	testkit.Equal(t, "output", execute(t, "", "tools", pets, "--json"), "0|"+listed+"\n|")
 }

@@ -58,7 +58,7 @@ func (f *serveFlags) register(c command) {
 	c.StringVar(&f.redisPrefix, "redis-prefix", "", "the `PREFIX` of this endpoint's keys in Redis (default mcpmount:)")
 	c.BoolVar(&f.search, "search", false, "list a few small tools that search and call all others, however few those are")
 	c.list(&f.pinned, "search-pin", "a `TOOL` that stays listed with --search")
-	c.IntVar(&f.budget, "max-result-bytes", 0, "shorten results to `N` bytes")
+	c.IntVar(&f.budget, "max-result-bytes", 0, "shorten the results of all tools, upstreams' too, past `N` bytes")
 	c.IntVar(&f.rate, "rate-limit", 0, "allow each caller `N` calls a minute")
 	c.BoolVar(&f.audit, "audit", false, "log a line for each call")
 }

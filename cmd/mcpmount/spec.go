@@ -41,6 +41,7 @@ func (f *specFlags) register(c command) {
 	c.rules(&f.opts.Exclude, "exclude", "drop the operations that match a `RULE`")
 	c.BoolVar(&f.opts.ReadOnly, "read-only", false, "keep only the operations that change nothing")
 	c.BoolVar(&f.opts.DisableSearch, "no-search", false, "list every tool; by default more than 128 tools or 100 KB are served by search")
+	c.BoolVar(&f.opts.WholeResults, "whole-results", false, "leave results as they are; by default one over 40,000 bytes is shortened and kept")
 	c.StringVar(&f.opts.Prefix, "prefix", "", "`TEXT` to put before each tool's name")
 	c.IntVar(&f.opts.MaxNameLength, "max-name-length", 0, "shorten tool names to `N` characters, from 16 to 64")
 	c.BoolVar(&f.opts.OutputSchema, "output-schema", false, "list the shape of each result")

@@ -68,6 +68,9 @@ func NewSealer(opts SealOptions, shared cluster.Cluster) *Sealer {
 // TTL returns how long a client has to answer.
 func (s *Sealer) TTL() time.Duration { return s.opts.TTL }
 
+// Cluster returns what the replicas of the Sealer's endpoint share.
+func (s *Sealer) Cluster() cluster.Cluster { return s.cluster }
+
 func newAEAD(secret []byte) cipher.AEAD {
 	key := sha256.Sum256(secret)
 	block, _ := aes.NewCipher(key[:])              // fails only on another key size

@@ -18,7 +18,15 @@ type Outer interface {
 	IsIdle() bool
 }
 
+// A Layer lies between the outer slot and the client's view, and so also ahead of the user's middleware.
+type Layer interface {
+	Handle(ctx context.Context, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error)
+}
+
 type outerSlot struct {
+	fillResults sync.Once
+	results     atomic.Pointer[Layer]
+
 	fill     sync.Once
 	occupant Outer
 	handler  atomic.Pointer[mcp.MethodHandler] // the whole pipeline
@@ -28,13 +36,29 @@ type outerSlot struct {
 func (p *Pipeline) Outer(create func() Outer) Outer {
 	p.outer.fill.Do(func() {
 		p.outer.occupant = create()
-		p.outer.handler.Store(new(p.outer.occupant.Wrap(p.views.handler)))
+		p.outer.handler.Store(new(p.outer.occupant.Wrap(p.withResults(p.views.handler))))
 		// Where the SDK runs the transport, only the chain is run. So the slot gets an
 		// entrance there, and another once the first request shows that set-up is over.
 		outermost := sync.OnceFunc(func() { p.AddReceivingMiddleware(p.entrance(func() {})) })
 		p.AddReceivingMiddleware(p.entrance(outermost))
 	})
 	return p.outer.occupant
+}
+
+// ResultsLayer returns the Layer that fits results, and first makes it if there is
+// none. The outer slot must be filled.
+func (p *Pipeline) ResultsLayer(create func() Layer) Layer {
+	p.outer.fillResults.Do(func() { p.outer.results.Store(new(create())) })
+	return *p.outer.results.Load()
+}
+
+func (p *Pipeline) withResults(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if layer := p.outer.results.Load(); layer != nil {
+			return (*layer).Handle(ctx, method, req, next)
+		}
+		return next(ctx, method, req)
+	}
 }
 
 // enteredKey marks a context that has passed the outer slot of a pipeline.
@@ -49,7 +73,7 @@ func (p *Pipeline) entrance(first func()) mcp.Middleware {
 				return next(ctx, method, req)
 			}
 			first()
-			if p.outer.occupant.IsIdle() {
+			if p.outer.occupant.IsIdle() && p.outer.results.Load() == nil {
 				return next(ctx, method, req)
 			}
 			// A request that the slot leaves alone has passed what lies outside
@@ -60,7 +84,7 @@ func (p *Pipeline) entrance(first func()) mcp.Middleware {
 				}
 				return p.inView(ctx, method, made)
 			}
-			return p.outer.occupant.Wrap(inward)(context.WithValue(ctx, enteredKey{p}, true), method, req)
+			return p.outer.occupant.Wrap(p.withResults(inward))(context.WithValue(ctx, enteredKey{p}, true), method, req)
 		}
 	}
 }

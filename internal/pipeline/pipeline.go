@@ -1,6 +1,6 @@
 // Package pipeline owns the way of a request through a server. From the outside in:
 //
-//	the outer slot (search) → the client's view → the user's middleware → the last checks → the handler
+//	the outer slot (search) → results that fit → the client's view → the user's middleware → the last checks → the handler
 //
 // The user's middleware comes in any order, and may send a request to another
 // tool. So scopes and filters are judged again in the last checks, and their

@@ -194,6 +194,16 @@ func (v view) member(name []byte) (view, bool) {
 	return n.anyName.view(), n.anyName != nil
 }
 
+// Pick returns what f selects of value, and the paths that match nothing.
+func (f *Fields) Pick(value rawjson.Checked) (picked rawjson.Checked, missed []string) {
+	s := rawjson.Scan(value)
+	picked = pick(nil, &s, f.root.view())
+	if string(value) == "[]" {
+		return picked, nil
+	}
+	return picked, f.unmatched()
+}
+
 // pick consumes a value, and appends what v selects of it.
 func pick(dst []byte, s *rawjson.Scanner, v view) []byte {
 	if v.node != nil {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/internal/fit/shorten"
+	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
 type report struct {

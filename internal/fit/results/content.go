@@ -1,4 +1,4 @@
-package middleware
+package results
 
 import (
 	"encoding/json"
@@ -8,55 +8,52 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/internal/fit/shorten"
+	"github.com/mcpmount/mcpmount/internal/fit/query"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
-// fitResult returns result, or a copy of it that keeps to limit and fields.
-//
-// Some clients show a model only the text and others only the structured
-// content, so one value, which holds all that either had, is shortened and goes
-// out in both forms. Images and other blocks stay as they are.
-func fitResult(result *mcp.CallToolResult, structured rawjson.Checked, limit shorten.Limit, fields *shorten.Fields) *mcp.CallToolResult {
-	if result.IsError {
-		fields = nil // they were meant for the result that did not come
+// A content is a tool's result as one JSON value, and what stands beside that.
+type content struct {
+	value   rawjson.Checked // plain text is a string
+	remarks []string        // short texts, such as a status or a Link header
+	others  []mcp.Content   // the blocks that are no text
+}
+
+func textSize(result *mcp.CallToolResult) (size int) {
+	for _, block := range result.Content {
+		if text, ok := block.(*mcp.TextContent); ok && text != nil {
+			size += len(text.Text)
+		}
 	}
-	var texts []string
-	size := 0
+	return size
+}
+
+// split returns the texts of a result, and its other blocks.
+func split(result *mcp.CallToolResult) (texts []string, others []mcp.Content) {
 	for _, block := range result.Content {
 		if text, ok := block.(*mcp.TextContent); ok && text != nil {
 			texts = append(texts, text.Text)
-			size = size + len(text.Text)
+		} else {
+			others = append(others, block)
 		}
 	}
-	fits := max(size, len(structured)) <= limit.Bytes
-	if size+len(structured) == 0 || (fields == nil && fits) {
-		return result
-	}
-	value, aside := resultValue(texts, structured, limit.Bytes/8)
-	if fits && value[0] == '"' && !fields.SelectsByPosition() {
-		return result // plain text, such as the status of a response without a body, has no fields
-	}
-	for _, text := range aside {
-		limit.Bytes -= len(text)
-	}
-	value = limit.Apply(value, fields)
+	return texts, others
+}
 
-	fitted := *result
-	if structured != nil || !fits {
-		fitted.StructuredContent = json.RawMessage(value)
+// contentOf reads a result. Its remarks take at most room bytes.
+func contentOf(result *mcp.CallToolResult, structured rawjson.Checked, room int) (c content) {
+	texts, others := split(result)
+	c.others = others
+	switch {
+	case len(texts) > 0:
+		c.value, c.remarks = resultValue(texts, structured, room)
+	case structured != nil:
+		c.value = structured
+	default:
+		c.value = rawjson.Checked("null")
 	}
-	fitted.Content = []mcp.Content{&mcp.TextContent{Text: string(value)}}
-	for _, block := range result.Content {
-		if text, ok := block.(*mcp.TextContent); !ok || text == nil {
-			fitted.Content = append(fitted.Content, block)
-		} else if len(aside) > 0 && aside[0] == text.Text {
-			fitted.Content = append(fitted.Content, block)
-			aside = aside[1:]
-		}
-	}
-	return &fitted
+	return c
 }
 
 // structuredJSON returns structured content as compact JSON, or nil. inv may be nil.
@@ -76,6 +73,9 @@ func structuredJSON(inv *inflight.Invocation, content any) rawjson.Checked {
 
 // mainText returns the text that is the result, among remarks that may be longer.
 func mainText(texts []string, room int) string {
+	if len(texts) == 2 && strings.HasPrefix(texts[1], "HTTP ") && len(texts[1]) <= room {
+		return texts[0] // an operation's body, and then its status and headers
+	}
 	largest := slices.MaxFunc(texts, func(a, b string) int { return len(a) - len(b) })
 	if first := texts[0]; len(largest) <= room && strings.IndexAny(first, "[{") == 0 && json.Valid([]byte(first)) {
 		return first
@@ -86,9 +86,6 @@ func mainText(texts []string, room int) string {
 // resultValue returns the value that stands for a result, and the remarks beside
 // it, such as a status or a Link header, which take at most room bytes.
 func resultValue(texts []string, structured rawjson.Checked, room int) (value rawjson.Checked, aside []string) {
-	if len(texts) == 0 {
-		return structured, nil
-	}
 	main := mainText(texts, room)
 	rest := -len(main)
 	for _, text := range texts {
@@ -102,11 +99,11 @@ func resultValue(texts []string, structured rawjson.Checked, room int) (value ra
 		}
 		value = textJSON(main)
 	} else {
+		var items [][]byte
 		for _, text := range texts {
-			value = append(append(value, ','), textJSON(text)...)
+			items = append(items, textJSON(text))
 		}
-		value = append(value, ']')
-		value[0] = '['
+		value = query.Array(items)
 	}
 
 	// JSON text of about the same size is the same thing, encoded again or wrapped.
