@@ -209,12 +209,13 @@ func (f *serveFlags) serveHTTP(ctx context.Context, srv *mcp.Server, c console) 
 		return err
 	}
 	mux := http.NewServeMux()
-	if guard == nil {
-		mux.Handle("/mcp", h)
-	} else {
+	var endpoint http.Handler = h
+	if guard != nil {
 		guard.MountMetadata(mux)
-		mux.Handle("/mcp", guard.Middleware(h))
+		endpoint = guard.Middleware(h)
 	}
+	mux.Handle("/mcp", endpoint)
+	mux.Handle("/mcp/{$}", endpoint) // some clients add the slash
 	listener, err := net.ListenTCP("tcp", address)
 	if err != nil {
 		return err

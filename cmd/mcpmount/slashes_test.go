@@ -12,3 +12,10 @@ func TestSlashesCanBeEscaped(t *testing.T) {
 	testkit.Contains(t, execute(t, "", "call", spec, echoAPI(t), "issues", arguments), "must not hold a slash")
 	testkit.Contains(t, execute(t, "", "call", spec, echoAPI(t), "--escape-slashes=id", "issues", arguments), "0|GET /projects/group%2Fapp/issues")
 }
+
+func TestTheEndpointIsServedWithAFinalSlash(t *testing.T) {
+	url, _ := serving(t, pets, echoAPI(t))
+	wire := testkit.Wire{URL: url + "/", Version: testkit.Modern}
+	testkit.Contains(t, wire.Request(t, "tools/list", "").Result(), "getPet")
+	testkit.Equal(t, "status below it", wire.At(url+"/x").Request(t, "tools/list", "").Status, 404)
+}

@@ -155,7 +155,7 @@ func (p *parser) yaml(y *yaml.Node, n *Node, depth int) (err error) {
 		return p.alias(y, n, depth)
 	}
 	weight, deepest := p.weight, p.deepest
-	p.weight = p.weight + 8 + len(n.Key) + len(y.Value)
+	p.weight += 8 + len(n.Key) + len(y.Value)
 	p.deepest = depth
 	switch y.Kind {
 	case yaml.MappingNode:
@@ -199,8 +199,8 @@ func (p *parser) alias(y *yaml.Node, n *Node, depth int) error {
 	if a == nil {
 		return fmt.Errorf("line %d: the YAML alias *%s lies inside its own anchor; use $ref for recursion", y.Line, y.Value)
 	}
-	p.weight = p.weight + a.weight
-	p.aliased = p.aliased + a.weight
+	p.weight += a.weight
+	p.aliased += a.weight
 	p.deepest = max(p.deepest, depth+a.height)
 	if p.aliased > maxAliasWeight {
 		return fmt.Errorf("line %d: its YAML aliases expand to more than %d MiB; use $ref for what repeats", y.Line, maxAliasWeight>>20)

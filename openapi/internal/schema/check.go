@@ -194,9 +194,9 @@ func (c *Checker) enum(s *Schema, value []byte) *Fault {
 	}
 	// An array or object is costly to compare, and few enums have one.
 	composite := value[0] == '[' || value[0] == '{'
-	comparable := !composite || slices.ContainsFunc(s.enum, func(v []byte) bool { return v[0] == value[0] })
+	mayMatch := !composite || slices.ContainsFunc(s.enum, func(v []byte) bool { return v[0] == value[0] })
 	var buf [64]byte
-	if comparable && s.enumSet[string(canonical(buf[:0], value))] {
+	if mayMatch && s.enumSet[string(canonical(buf[:0], value))] {
 		return nil
 	}
 	if c.mode&quiet != 0 {
