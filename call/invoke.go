@@ -60,7 +60,7 @@ func Invoke(ctx context.Context, tool string, arguments any) (*mcp.CallToolResul
 	case encoded[0] != '{':
 		return nil, fmt.Errorf("call: the arguments of %q are a %T, and must be a JSON object", tool, arguments)
 	}
-	outcome := inv.Invoke(ctx, tool, encoded)
+	outcome := inv.Invoke(inflight.AsApp(ctx), tool, encoded)
 	if outcome.Err != nil {
 		return nil, withStatus(outcome.Err)
 	}

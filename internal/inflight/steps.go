@@ -128,7 +128,7 @@ func (inv *Invocation) remarkOnSteps() string {
 // readers returns the names of the tools that say that they only read.
 func (inv *Invocation) readers(ctx context.Context) map[string]bool {
 	names := map[string]bool{}
-	for _, tool := range sdk.ToolsOf(ctx, inv.Session) {
+	for _, tool := range sdk.ToolsOf(AsApp(ctx), inv.Session) {
 		if tool.Annotations != nil && tool.Annotations.ReadOnlyHint {
 			names[tool.Name] = true
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/pipeline/target"
 	"github.com/mcpmount/mcpmount/internal/sdk"
-	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 // A Judge decides whether a request may reach what it is aimed at. It returns the
@@ -47,9 +46,7 @@ func (c *Checkpoint) Pipeline(req mcp.Request) *Pipeline {
 	}
 	c.once.Do(func() {
 		c.pipeline, _ = Of(sdk.ServerOf(session)) // MustSupportChecks has passed
-		c.pipeline.lastChecks.Do(func() {
-			c.pipeline.AddInnermost(checkAgain, wire.CallTool, wire.GetPrompt, wire.ReadResource, wire.Complete, wire.Subscribe, wire.Listen)
-		})
+		c.pipeline.addInnermost()
 	})
 	return c.pipeline
 }

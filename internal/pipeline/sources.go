@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/pipeline/target"
 	"github.com/mcpmount/mcpmount/internal/wire"
 )
@@ -63,7 +64,7 @@ func (p *Pipeline) Listed(ctx context.Context, kind target.Kind) (names []string
 		target.Tool: {wire.ListTools}, target.Prompt: {wire.ListPrompts}, target.Resource: {wire.ListResources, wire.ListTemplates},
 	}
 	for _, method := range methods[kind] {
-		names = slices.AppendSeq(names, maps.Keys(p.Features(ctx, method)))
+		names = slices.AppendSeq(names, maps.Keys(p.Features(inflight.AsApp(ctx), method)))
 	}
 	return names
 }
