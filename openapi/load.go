@@ -1,6 +1,7 @@
 package openapi
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -29,7 +30,8 @@ type Document struct {
 	// Title, Version and Description are those of its info.
 	Title, Version, Description string
 
-	api *oas.Document
+	api    *oas.Document
+	source *documentSource
 }
 
 // Load reads a document in JSON or YAML. Its $refs reach neither files nor the network.
@@ -75,7 +77,7 @@ type Loader struct {
 
 // Load is like the function Load.
 func (l *Loader) Load(ctx context.Context, spec []byte) (*Document, error) {
-	return l.read(ctx, "the document", "", spec, nil)
+	return l.read(ctx, "the document", "", bytes.Clone(spec), nil)
 }
 
 // LoadFile is like the function LoadFile.
@@ -135,7 +137,7 @@ func (l *Loader) readLocal(ctx context.Context, name string, open func(string) (
 
 // read parses the entry file. local is nil where no file may be read.
 func (l *Loader) read(ctx context.Context, label, location string, spec []byte, local func(string) ([]byte, error)) (*Document, error) {
-	files, err := doctree.Read(location, spec, func(location string) ([]byte, error) {
+	source := newSource(location, spec, func(location string) ([]byte, error) {
 		if doctree.IsURL(location) {
 			data, _, err := l.fetch(ctx, location, l.allowRef)
 			return data, err
@@ -145,15 +147,12 @@ func (l *Loader) read(ctx context.Context, label, location string, spec []byte, 
 		}
 		return local(location)
 	})
-	var api *oas.Document
-	if err == nil {
-		api, err = oas.Read(files)
-	}
+	doc, err := source.document()
 	err = cmp.Or(err, ctx.Err())
 	if err != nil {
 		return nil, fmt.Errorf("openapi: %s: %w", label, err)
 	}
-	return &Document{Title: api.Title, Version: api.Version, Description: api.Description, api: api}, nil
+	return doc, nil
 }
 
 func origin(u *url.URL) string { return u.Scheme + "://" + u.Host }

@@ -1,6 +1,7 @@
 package inflight
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,6 +31,9 @@ type Question struct {
 	// About is what else must stay the same for an answer to count. The client does not see it.
 	About string
 
+	// Unasked is what a client that cannot be asked is told. It may be empty.
+	Unasked string
+
 	// Check says what is wrong with an answer.
 	Check func(mcp.InputResponse) error
 }
@@ -42,7 +46,7 @@ func (inv *Invocation) Ask(ctx context.Context, q Question) (mcp.InputResponse, 
 		return nil, fmt.Errorf("%w: the call has ended", ErrCannotAsk)
 	}
 	if need := inv.Lacks(q.Request); need != "" {
-		return nil, inv.refuse(need)
+		return nil, inv.refuse(need, q.Unasked)
 	}
 	if !inv.IsModern() {
 		return inv.askNow(ctx, q, inv.AskOlder)
@@ -170,7 +174,7 @@ func (r *Request) Lacks(question mcp.InputRequest) string {
 
 // refuse notes a missing capability. A REST handler has no way to return the
 // error that the specification wants for it.
-func (inv *Invocation) refuse(need string) error {
+func (inv *Invocation) refuse(need, message string) error {
 	err := fmt.Errorf("%w: it has not declared the capability %s", ErrCannotAsk, need)
 	if !inv.hasRounds() {
 		return err
@@ -180,7 +184,7 @@ func (inv *Invocation) refuse(need string) error {
 	r, _ := inv.openRound() // a bad state fails the request anyway
 	r.missing = &jsonrpc.Error{
 		Code:    mcp.CodeMissingRequiredClientCapabilities,
-		Message: err.Error(),
+		Message: cmp.Or(message, err.Error()),
 		Data:    json.RawMessage(`{"requiredCapabilities":` + need + `}`),
 	}
 	return err

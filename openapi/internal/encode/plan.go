@@ -22,6 +22,7 @@ type Argument struct {
 	schema.Argument
 	Param  *oas.Param // nil for the body
 	Hidden bool       // the model cannot give it
+	Loose  bool       // a value that does not fit its schema is sent as it is
 	Pin    func(context.Context) (string, error)
 
 	// Span is the pattern of a path value that may hold slashes, and
@@ -181,7 +182,12 @@ func (p *Plan) bind(c *schema.Checker, values Values, key []byte) (problem strin
 		c.Value()
 		return invalid(a.Name, "is required, and cannot be null")[0]
 	}
+	before := c.Scanner
 	value, fault := c.Check(a.Schema, p.mode(a))
+	if fault != nil && a.Loose {
+		c.Scanner = before
+		value, fault = c.Check(nil, 0)
+	}
 	if fault != nil {
 		return fault.Describe(a.Name)
 	}

@@ -50,6 +50,7 @@ type Operation struct {
 	Servers []Server
 	Notes   []doctree.Note
 
+	Responses       []Response
 	ResponseHeaders []string // the canonical names of those that it declares
 }
 
