@@ -12,6 +12,7 @@ import (
 	"github.com/mcpmount/mcpmount/call"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/inflight/access"
+	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/wire"
 	"github.com/mcpmount/mcpmount/openapi/internal/encode"
 	"github.com/mcpmount/mcpmount/openapi/internal/schema"
@@ -32,17 +33,19 @@ type tool struct {
 	response *schema.Schema    // nil unless the document has one
 	unlisted []schema.Argument // its arguments, if they are too large to list whole
 	settings *settings
+
+	taskMode  pipeline.TaskMode
+	startsJob bool
 }
 
 func (t *tool) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	inv := inflight.Of(ctx, req)
-	var outer http.Header
-	switch {
-	case t.settings.Handler == nil:
-	case inv != nil:
-		outer = inv.Header
-	case req.Extra != nil:
+	outer := t.outerHeader(inv)
+	if inv == nil && req.Extra != nil && t.settings.Handler != nil {
 		outer = req.Extra.Header
+	}
+	if err := t.joinTask(ctx, inv); err != nil {
+		return nil, err
 	}
 	resp, err := t.exchange(ctx, inv, outer, req.Params.Arguments, "")
 	if read, ok := ctx.Value(readKey{t.listed.Name}).(*read); ok && (inv == nil || inv.Role == inflight.Twin) {
@@ -50,13 +53,25 @@ func (t *tool) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToo
 	}
 	switch {
 	case err == nil:
-		return t.result(inv, resp, inflight.Version(ctx, req) >= wire.Modern), nil
+		result := t.result(inv, resp, inflight.Version(ctx, req) >= wire.Modern)
+		if t.startsJob && !result.IsError && hasBegunJob(resp) {
+			return t.followJob(ctx, inv, resp, result)
+		}
+		return result, nil
 	case forModel(err):
 		result := &mcp.CallToolResult{}
 		result.SetError(err)
 		return result, nil
 	}
 	return nil, err
+}
+
+// outerHeader returns the caller's headers, for an API in process. inv may be nil.
+func (t *tool) outerHeader(inv *inflight.Invocation) http.Header {
+	if inv == nil || t.settings.Handler == nil {
+		return nil
+	}
+	return inv.Header
 }
 
 // forModel reports whether err is one that a model should read and act on.
@@ -78,18 +93,9 @@ func (t *tool) exchange(ctx context.Context, inv *inflight.Invocation, outer htt
 		return nil, err
 	}
 	var space [16][]byte
-	values, err := t.plan.Bind(space[:0], arguments, outer)
-	if err != nil {
-		return nil, err
-	}
-	if err := t.plan.Pin(ctx, values); err != nil {
-		return nil, send.Unprepared(ctx, t.settings.Logger, "Pin of "+t.route, err)
-	}
 	var req send.Request
-	if err := t.plan.Encode(&req, values); err != nil {
-		return nil, err
-	}
-	if err := t.checkRoute(ctx, inv, req.Path); err != nil {
+	values, err := t.encode(ctx, inv, outer, arguments, space[:0], &req)
+	if err != nil {
 		return nil, err
 	}
 	if t.confirm {
@@ -106,8 +112,31 @@ func (t *tool) exchange(ctx context.Context, inv *inflight.Invocation, outer htt
 			}
 		}
 	}
+	return t.send(ctx, outer, req)
+}
+
+// encode validates the arguments and writes their request into req. It appends their values to space.
+func (t *tool) encode(ctx context.Context, inv *inflight.Invocation, outer http.Header, arguments []byte, space encode.Values, req *send.Request) (encode.Values, error) {
+	values, err := t.plan.Bind(space, arguments, outer)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.plan.Pin(ctx, values); err != nil {
+		return nil, send.Unprepared(ctx, t.settings.Logger, "Pin of "+t.route, err)
+	}
+	if err := t.plan.Encode(req, values); err != nil {
+		return nil, err
+	}
+	return values, t.checkRoute(ctx, inv, req.Path)
+}
+
+func (t *tool) send(ctx context.Context, outer http.Header, req send.Request) (*send.Response, error) {
 	resp, err := t.settings.target.Send(ctx, outer, req)
-	if err == nil && resp.Challenge != nil {
+	if err != nil {
+		return nil, err
+	}
+	resp.Path = req.Path
+	if resp.Challenge != nil {
 		err = challenge(ctx, resp)
 	}
 	return resp, err

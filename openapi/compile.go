@@ -134,7 +134,11 @@ func (c *compiler) tool(op *oas.Operation, name string) (*tool, error) {
 		plan:  encode.NewPlan(op, server, arguments, c.doc.Credentials, c.guard.diverts(op)),
 		inApp: inApp, ownName: plainName(op),
 	}
-	t.response = op.Output
+	t.taskMode = c.chosen.tasks.mode(op)
+	t.startsJob = c.chosen.tasks.jobs[op]
+	if !t.startsJob { // whose result is that of another operation
+		t.response = op.Output
+	}
 	if cut {
 		t.unlisted = offered
 	}
@@ -142,7 +146,7 @@ func (c *compiler) tool(op *oas.Operation, name string) (*tool, error) {
 	if len(op.Tags) > 0 {
 		t.listed.Meta[wire.MetaTags] = slices.Clone(op.Tags)
 	}
-	if c.OutputSchema {
+	if c.OutputSchema && !t.startsJob {
 		if output := schema.ListOutput(op.Output); output != nil {
 			t.listed.OutputSchema = json.RawMessage(output)
 			t.output = op.Output

@@ -71,6 +71,8 @@ type operationSet map[*oas.Operation]bool
 type selection struct {
 	opts                                       *Options
 	tags, include, exclude, confirm, resources operationSet
+
+	tasks taskSelection
 }
 
 func newSelection(doc *oas.Document, opts *Options) (*selection, error) {
@@ -99,6 +101,7 @@ func newSelection(doc *oas.Document, opts *Options) (*selection, error) {
 	s := &selection{opts: opts, tags: match("Tags", tags, nil), include: match("Include", opts.Include, nil)}
 	s.exclude = match("Exclude", opts.Exclude, nil)
 	s.confirm = match("Confirm", opts.Confirm, nil)
+	s.tasks = selectTasks(opts, func(option string, rules []Rule) operationSet { return match(option, rules, nil) })
 	s.resources = match("Resources, which takes selected GET operations", opts.Resources, func(op *oas.Operation) bool {
 		return op.Method == http.MethodGet && s.excludedBy(op) == ""
 	})

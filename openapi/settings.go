@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/oauth2"
 
+	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/openapi/internal/doctree"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 	"github.com/mcpmount/mcpmount/openapi/internal/send"
@@ -25,7 +26,8 @@ type settings struct {
 	base   *url.URL // nil without BaseURL
 	target send.Target
 
-	mounted atomic.Pointer[catalog] // what is on the server now; nil under Inspect
+	pipeline *pipeline.Pipeline      // nil under Inspect
+	mounted  atomic.Pointer[catalog] // what is on the server now; nil under Inspect
 }
 
 func newSettings(opts *Options) (*settings, error) {
@@ -36,6 +38,9 @@ func newSettings(opts *Options) (*settings, error) {
 		Header: http.Header{}, Tokens: s.TokenSource, Prepare: s.Prepare, Logger: s.Logger,
 		Timeout: s.Timeout, MaxBytes: cmp.Or(s.MaxResponseBytes, defaultMaxBytes),
 		Show: []string{"Location", "Link", "Retry-After"},
+	}
+	if s.hasTasks() {
+		config.Show = append(config.Show, monitorHeaders...)
 	}
 	if err := cmp.Or(s.check(), s.parseBase(), s.headers(&config)); err != nil {
 		return nil, fmt.Errorf("openapi: %w", err)

@@ -69,6 +69,7 @@ type Job struct {
 type JobState struct {
 	Job
 	Questions map[string]json.RawMessage
+	Unseen    bool // the poll got no answer, so the job may have ended
 
 	Result    *mcp.CallToolResult
 	Failure   *jsonrpc.Error

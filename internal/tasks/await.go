@@ -56,7 +56,7 @@ func overdueJob(limit time.Duration) string {
 func stopJob(call context.Context, inv *inflight.Invocation, follower inflight.Follower, job inflight.Job) (*mcp.CallToolResult, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(call), clusterWait)
 	defer cancel()
-	if state, err := follower.Poll(ctx, inv, job); err == nil && !state.Ended() {
+	if state, err := follower.Poll(ctx, inv, job); err == nil && !state.Ended() && !state.Unseen {
 		_, _ = follower.Cancel(ctx, inv, state.Job) // the caller is told that it may have been done
 	}
 	return toolError(fmt.Errorf("%w%s", call.Err(), mayBeDone)), nil

@@ -166,14 +166,17 @@ func (w *worker) becomeTask(ctx context.Context) *inflight.TaskResult {
 }
 
 // Admit implements inflight.Task.
-func (w *worker) Admit(ctx context.Context) error { return w.manager.admit(ctx, w.caller) }
+func (w *worker) Admit(ctx context.Context) error {
+	if w.Started() {
+		return nil
+	}
+	return w.manager.admit(ctx, w.caller)
+}
 
 // Allow implements inflight.Task.
 func (w *worker) Allow(ctx context.Context, always bool) error {
-	if !w.Started() {
-		if err := w.Admit(ctx); err != nil {
-			return err
-		}
+	if err := w.Admit(ctx); err != nil {
+		return err
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

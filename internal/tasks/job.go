@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"net/http"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -100,6 +101,7 @@ func (q *request) poll(ctx context.Context) error {
 	if state.Ended() {
 		return q.deliver(ctx, state)
 	}
+	q.unseen = state.Unseen
 	state.Message = clip(state.Message)
 	if state.Job == *q.record.Job && len(state.Questions)+len(q.record.Questions) == 0 {
 		return nil
@@ -158,6 +160,9 @@ func (q *request) cancelJob(ctx context.Context) error {
 	q.record.Job.NotBefore = time.Time{}
 	if err := q.poll(ctx); err != nil || q.record.Ended != "" {
 		return err
+	}
+	if q.unseen {
+		return status.Retry(http.StatusServiceUnavailable, time.Second, "the task was not cancelled, as "+q.record.Message+"; try again")
 	}
 	follower := q.Pipeline.FollowerOf(*q.record.Job)
 	if follower == nil {

@@ -25,6 +25,7 @@ type request struct {
 	caller   inflight.Caller
 	task     ref
 	record   record
+	unseen   bool // its poll of the job got no answer
 	lost     bool // it has ended the task, whose replica has died
 }
 
