@@ -186,6 +186,7 @@ func (x *exchange) serveInSession(ctx context.Context) (_ mcp.Result, err error)
 	}
 	x.Session = x.session.Session
 	x.Version = x.session.facts.ProtocolVersion
+	x.viewForProxy()
 	if x.msg.Method == wire.Listen {
 		return x.listen(ctx)
 	}

@@ -1,6 +1,11 @@
 package dispatch
 
-import "github.com/mcpmount/mcpmount/internal/inflight"
+import (
+	"cmp"
+
+	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/wire"
+)
 
 // readView takes the client's view from the URL. A socket has that of its opening
 // request, and a 2024-11-05 client is told to post to a URL with its stream's query.
@@ -14,4 +19,13 @@ func (x *exchange) readView() error {
 	}
 	x.View = view
 	return nil
+}
+
+// viewForProxy gives mcpmount's own proxy the plain tools. It chooses and confirms
+// them by name, and a tool that runs others would lead around that.
+func (x *exchange) viewForProxy() {
+	if client := x.session.facts.ClientInfo; client != nil && client.Name == wire.ProxyName {
+		x.View.Tools = cmp.Or(x.View.Tools, inflight.ListAll)
+		x.View.WholeResults = true
+	}
 }

@@ -8,3 +8,6 @@ const (
 	QueryTool = "query_result"
 	BatchTool = "batch_call"
 )
+
+// ProxyName is the name by which package proxy introduces itself to an upstream.
+const ProxyName = "mcpmount-proxy"

@@ -3,6 +3,7 @@ package results_test
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 	"net/http"
 	"strings"
 	"testing"
@@ -12,8 +13,10 @@ import (
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/cluster"
 	"github.com/mcpmount/mcpmount/internal/test/testkit"
+	"github.com/mcpmount/mcpmount/mcptest"
 	"github.com/mcpmount/mcpmount/middleware"
 	"github.com/mcpmount/mcpmount/openapi"
+	"github.com/mcpmount/mcpmount/proxy"
 )
 
 func TestLargeResultIsKeptAndNeverRunAgain(t *testing.T) {
@@ -186,4 +189,17 @@ func TestHelpersWorkThroughSearch(t *testing.T) {
 		contains(t, callTool(t, session, "call_tool", batch).text, `{"done":2,`)
 		testkit.Equal(t, "requests", s.seen(), "DELETE /orders/1; DELETE /orders/2")
 	})
+}
+
+func TestGatewayGetsNoWayAroundItsChoiceOfTools(t *testing.T) {
+	s := newShop(t, openapi.Options{}, mcpmount.Options{})
+	middleware.Search(s.Server, nil)
+	srv := testkit.NewServer(nil)
+	upstream := proxy.Upstream{URL: s.url, Tools: func(tool *mcp.Tool) bool { return tool.Name != "deleteOrder" }}
+	gateway := testkit.Must(proxy.Mount(t.Context(), srv, map[string]proxy.Upstream{"shop": upstream}, &proxy.Options{Logger: slog.New(slog.DiscardHandler)}))
+	defer gateway.Close()
+	srv.AddReceivingMiddleware(middleware.Budget(nil))
+	client := mcptest.Connect(t, mcpmount.NewHandler(srv, nil), nil)
+	testkit.Equal(t, "tools", strings.Join(client.ToolNames(t), " "), "shop_editOrder shop_export shop_getLog shop_getOrder shop_listOrders")
+	contains(t, client.Call(t, "query_result", `{"tool":"shop_listOrders","count":true}`).Text(), `"count":1000`)
 }

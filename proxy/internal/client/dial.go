@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	clientInfo = `{"name":"mcpmount-proxy","version":"1"}`
+	clientInfo = `{"name":"` + wire.ProxyName + `","version":"1"}`
 
 	// probeWait is how long a server has to answer server/discover. Some older
 	// ones ignore what they do not know.
