@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpmount/mcpmount/internal/dispatch"
+	"github.com/mcpmount/mcpmount/internal/ticker"
 	"github.com/mcpmount/mcpmount/internal/transport"
 	"github.com/mcpmount/mcpmount/internal/wire"
 )
@@ -29,7 +30,7 @@ func (jsonOnlyError) Unwrap() error { return dispatch.ErrNoStream }
 // before the reply, which turns it into an event stream.
 type writer struct {
 	s         *transport.Server
-	keepAlive transport.Member
+	keepAlive ticker.Member
 	hurried   atomic.Bool
 
 	mu                   sync.Mutex

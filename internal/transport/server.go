@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/dispatch"
 	"github.com/mcpmount/mcpmount/internal/endpoint"
+	"github.com/mcpmount/mcpmount/internal/ticker"
 )
 
 // Stride is how much a client must send or read within one timeout.
@@ -28,8 +29,8 @@ type Server struct {
 	Config
 
 	// KeepAlives prompts streams, sockets and slow calls to show that they are alive.
-	KeepAlives Ticker
-	uploads    Ticker // ends those that stall
+	KeepAlives ticker.Ticker
+	uploads    ticker.Ticker // ends those that stall
 
 	// WarnNoStream logs dispatch.ErrNoStream, the first time only.
 	WarnNoStream func()
@@ -38,8 +39,8 @@ type Server struct {
 // New returns the Server for d.
 func New(d *dispatch.Dispatcher, cfg Config) *Server {
 	s := &Server{Dispatcher: d, Config: cfg}
-	s.KeepAlives.interval = cfg.KeepAlive
-	s.uploads.interval = cfg.WriteTimeout * looks / (looks - 1) // so that the first tick is never early
+	s.KeepAlives.Interval = cfg.KeepAlive
+	s.uploads.Interval = cfg.WriteTimeout * 3 / 2 // so that the first tick is never early
 	s.WarnNoStream = sync.OnceFunc(func() {
 		d.Logger.Warn("mcpmount: progress, logs, questions to older clients and change notifications are lost", "cause", dispatch.ErrNoStream)
 	})
@@ -48,8 +49,8 @@ func New(d *dispatch.Dispatcher, cfg Config) *Server {
 
 // Shutdown is that of the Dispatcher, and leaves no timer behind.
 func (s *Server) Shutdown(ctx context.Context) error {
-	defer s.KeepAlives.stop()
-	defer s.uploads.stop()
+	defer s.KeepAlives.Stop()
+	defer s.uploads.Stop()
 	return s.Dispatcher.Shutdown(ctx)
 }
 

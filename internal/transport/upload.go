@@ -10,12 +10,13 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/dispatch"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/ticker"
 )
 
 // An upload is a message that is being read. It is ended if it stalls.
 type upload struct {
-	member Member
-	ticker *Ticker
+	member ticker.Member
+	ticker *ticker.Ticker
 	body   io.Reader
 	unread int // of this stride
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/dispatch"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/ticker"
 )
 
 // WantsWebSocket reports whether r asks for a WebSocket.
@@ -46,7 +47,7 @@ func serveSocket(s *Server, w http.ResponseWriter, r *http.Request) {
 	}
 	conn.SetReadLimit(-1) // Receive has the limit
 	sock := &socket{login: login, server: s, conn: conn}
-	keepAlive := &Member{Target: sock}
+	keepAlive := &ticker.Member{Target: sock}
 	s.KeepAlives.Add(keepAlive)
 	defer s.KeepAlives.Remove(keepAlive)
 

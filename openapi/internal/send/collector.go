@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/ticker"
 )
 
 const (
@@ -40,12 +41,12 @@ type collector struct {
 	method string
 	show   []string             // the request's own response headers
 	inv    *inflight.Invocation // may be nil
-	ctx    context.Context      // the request's
-	cancel context.CancelFunc
+	ctx    requestContext
+	clock  ticker.Member
+	ends   chan<- ending // is told if the request is stopped; may be nil
 
-	mu        sync.Mutex // the timer, and goroutines that a route leaves behind
+	mu        sync.Mutex // the clock, and goroutines that a route leaves behind
 	response  Response
-	timer     *time.Timer
 	started   time.Time
 	progress  time.Time
 	reserved  int
@@ -60,16 +61,21 @@ func (c *collector) start(ctx context.Context, config *Config, r *Request) {
 	c.method = r.Method
 	c.show = r.Show
 	c.inv = inflight.From(ctx)
-	c.ctx, c.cancel = context.WithCancel(ctx)
+	c.ctx.Context = ctx
 	c.started = time.Now()
 	c.progress = c.started
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.timer = time.AfterFunc(cmp.Or(config.Timeout, min(maxSilence, cmp.Or(c.inv.TimeAllowed(), maxSilence))), c.checkTime)
+	c.clock.Target = c
+	config.Clock.Add(&c.clock)
 }
 
-// checkTime stops the request if it is overdue, and else waits until it may be.
-func (c *collector) checkTime() {
+// NewClock returns the Clock for requests with this Timeout. It ends them at most
+// a second, or a tenth of the Timeout, late.
+func NewClock(timeout time.Duration) *ticker.Ticker {
+	return &ticker.Ticker{Interval: min(time.Second, max(time.Millisecond, cmp.Or(timeout, maxSilence)/10))}
+}
+
+// Tick stops the request if it is overdue.
+func (c *collector) Tick() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed || !c.stoppedAt.IsZero() {
@@ -92,7 +98,6 @@ func (c *collector) checkTime() {
 	case untilSilent <= 0 && c.config.Timeout == 0:
 		c.overdue = fmt.Sprintf("it made no progress for %v", maxSilence)
 	default:
-		c.timer.Reset(min(untilEnd, untilSilent))
 		return
 	}
 	c.stop(c.overdue)
@@ -104,7 +109,11 @@ func (c *collector) stop(why string) {
 	if c.response.Status != 0 {
 		c.response.breakOff(c.method, why)
 	}
-	c.cancel()
+	c.ctx.cancel()
+	select {
+	case c.ends <- wasStopped:
+	default:
+	}
 }
 
 // begin takes the head of the response, unless it has one or it is too late.
@@ -168,7 +177,7 @@ func (c *collector) reserve(n int) error {
 	if c.inv == nil {
 		return nil
 	}
-	if err := c.inv.Account.Reserve(c.ctx, n); err != nil {
+	if err := c.inv.Account.Reserve(&c.ctx, n); err != nil {
 		return err
 	}
 	c.reserved += n
@@ -184,11 +193,13 @@ func (c *collector) release() {
 
 // close freezes the response and, as net/http does, ends the request's context.
 func (c *collector) close() {
-	c.cancel() // first, as a write may be waiting for room
+	c.ctx.cancel() // first, as a write may be waiting for room
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if !c.closed {
+		c.config.Clock.Remove(&c.clock)
+	}
 	c.closed = true
-	c.timer.Stop()
 }
 
 // noAnswer returns the error for a request that was ended before its status came, or nil.

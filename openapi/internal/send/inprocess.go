@@ -78,17 +78,23 @@ type exchange struct {
 
 	// These are the route's from when it starts. It may leave a goroutine behind
 	// that still changes them, as under http.TimeoutHandler, so they are not read again.
-	request      http.Request
-	url          url.URL
-	routeContext routeContext
-	body         body
-	values       [12]string
+	request http.Request
+	url     url.URL
+	body    body
+	values  [12]string
 
-	// done is closed when the route has returned, and the rest is then set.
-	done        chan struct{}
+	// These are set once the route has returned.
 	failed      bool // it panicked, or ended its goroutine
 	interrupted bool // its context was done by then
 }
+
+// An ending is why the wait for a route may be over. Each comes at most once.
+type ending uint8
+
+const (
+	hasReturned ending = iota
+	wasStopped
+)
 
 type body struct{ bytes.Reader }
 
@@ -96,7 +102,9 @@ func (*body) Close() error { return nil }
 
 // sendOnce runs the route in a goroutine of its own, so that the call ends even if the route does not.
 func (t *InProcess) sendOnce(ctx context.Context, outer http.Header, r *Request) (*Response, error) {
-	x := &exchange{done: make(chan struct{})}
+	ends := make(chan ending, 2)
+	x := &exchange{}
+	x.ends = ends
 	x.start(ctx, &t.Config, r)
 	built := x.build(outer, r)
 	req, err := t.logIn(ctx, built)
@@ -120,7 +128,7 @@ func (t *InProcess) sendOnce(ctx context.Context, outer http.Header, r *Request)
 	}
 
 	go x.serve(t, req, r.Path)
-	returned := x.wait()
+	returned := x.wait(ctx, ends)
 	x.close()
 
 	resp := &x.response
@@ -182,18 +190,17 @@ func (x *exchange) build(outer http.Header, r *Request) *http.Request {
 		req.Body = &x.body
 		req.ContentLength = int64(len(r.Body))
 	}
-	x.routeContext.Context = x.ctx
-	x.request = *req.WithContext(&x.routeContext)
+	x.request = *req.WithContext(&x.ctx)
 	return &x.request
 }
 
 func (x *exchange) serve(t *InProcess, req *http.Request, path string) {
-	defer close(x.done)
+	defer func() { x.ends <- hasReturned }()
 	defer func() {
 		x.interrupted = x.ctx.Err() != nil
 		cause := recover()
 		if err, _ := cause.(error); cause != nil && !errors.Is(err, http.ErrAbortHandler) { // which is how a route hangs up
-			t.Logger.ErrorContext(x.ctx, "openapi: a route panicked", "method", x.method, "path", path, "panic", cause, "stack", string(debug.Stack()))
+			t.Logger.ErrorContext(&x.ctx, "openapi: a route panicked", "method", x.method, "path", path, "panic", cause, "stack", string(debug.Stack()))
 		}
 		if req.MultipartForm != nil {
 			_ = req.MultipartForm.RemoveAll() // as net/http does
@@ -207,25 +214,37 @@ func (x *exchange) serve(t *InProcess, req *http.Request, path string) {
 
 // wait reports whether the route has returned. One that has not stays a running
 // call of its caller's until it does.
-func (x *exchange) wait() bool {
-	select {
-	case <-x.done:
+func (x *exchange) wait(call context.Context, ends <-chan ending) bool {
+	if returnsBefore(call.Done(), ends, wasStopped) {
 		return true
-	case <-x.ctx.Done():
 	}
-	select {
-	case <-x.done:
+	patient, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	if returnsBefore(patient.Done(), ends, hasReturned) {
 		return true
-	case <-time.After(patience):
 	}
 	if x.inv != nil && x.inv.Link != nil {
 		release := x.inv.Link.Retain()
 		go func() {
-			<-x.done
+			returnsBefore(nil, ends, hasReturned)
 			release()
 		}()
 	}
 	return false
+}
+
+// returnsBefore waits for the route to return, or else for limit or the given ending.
+func returnsBefore(limit <-chan struct{}, ends <-chan ending, last ending) bool {
+	for {
+		select {
+		case <-limit:
+			return false
+		case end := <-ends:
+			if end == hasReturned || end == last {
+				return end == hasReturned
+			}
+		}
+	}
 }
 
 // readTrailers finds them as net/http does, once the route has returned.

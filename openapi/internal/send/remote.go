@@ -86,7 +86,7 @@ func (t *Remote) Send(ctx context.Context, _ http.Header, request Request) (*Res
 	j := &journey{check: t.client.CheckRedirect}
 	j.start(ctx, &t.Config, r)
 	defer j.close()
-	req, err := newRemoteRequest(j.ctx, r)
+	req, err := newRemoteRequest(&j.ctx, r)
 	if err != nil {
 		return nil, Unprepared(ctx, t.Logger, "the URL", errors.Unwrap(err)) // whose own text has all of it
 	}

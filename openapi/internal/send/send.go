@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/status"
+	"github.com/mcpmount/mcpmount/internal/ticker"
 )
 
 // A Request is what a call's arguments amount to.
@@ -53,7 +54,8 @@ type Config struct {
 	Header   http.Header // under canonical names
 	Tokens   oauth2.TokenSource
 	Prepare  func(*http.Request) error
-	Timeout  time.Duration // of a whole request; 0 goes by its progress
+	Timeout  time.Duration  // of a whole request; 0 goes by its progress
+	Clock    *ticker.Ticker // from NewClock
 	MaxBytes int
 	Show     []string // canonical names of response headers
 	Logger   *slog.Logger

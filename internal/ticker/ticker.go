@@ -1,4 +1,5 @@
-package transport
+// Package ticker gives many short-lived things a periodic call, on one timer.
+package ticker
 
 import (
 	"sync"
@@ -11,7 +12,7 @@ const looks = 3
 // A Ticker calls each of its members about once an interval. One timer serves
 // them all: most requests are short, and a timer each would wake the scheduler each time.
 type Ticker struct {
-	interval time.Duration
+	Interval time.Duration // set before the first Add
 
 	mu    sync.Mutex
 	first *Member
@@ -38,7 +39,7 @@ func (t *Ticker) Add(m *Member) {
 	}
 	t.first = m
 	if t.timer == nil {
-		t.timer = time.AfterFunc(t.interval/looks, t.look)
+		t.timer = time.AfterFunc(t.Interval/looks, t.look)
 	}
 }
 
@@ -69,7 +70,7 @@ func (t *Ticker) look() {
 	if t.first == nil {
 		t.timer = nil
 	} else if t.timer != nil {
-		t.timer.Reset(t.interval / looks)
+		t.timer.Reset(t.Interval / looks)
 	}
 	t.mu.Unlock()
 	for _, m := range due {
@@ -77,7 +78,8 @@ func (t *Ticker) look() {
 	}
 }
 
-func (t *Ticker) stop() {
+// Stop frees the timer, if there are no members.
+func (t *Ticker) Stop() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.first == nil && t.timer != nil {
