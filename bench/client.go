@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -33,6 +34,8 @@ type mcpRequest struct {
 	meta    string            // more members of _meta
 	header  map[string]string // more headers, such as Authorization
 	want    string            // text that the response must hold
+
+	capabilities string // in place of the usual ones
 }
 
 // toolCall returns the request that calls a tool.
@@ -55,7 +58,7 @@ func (r mcpRequest) body(id int) string {
 	var meta, params []string
 	if r.version == modern {
 		meta = append(meta, `"io.modelcontextprotocol/protocolVersion":"`+modern+`","io.modelcontextprotocol/clientInfo":`+clientInfo+
-			`,"io.modelcontextprotocol/clientCapabilities":`+capabilities)
+			`,"io.modelcontextprotocol/clientCapabilities":`+cmp.Or(r.capabilities, capabilities))
 	}
 	if r.meta != "" {
 		meta = append(meta, r.meta)

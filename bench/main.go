@@ -3,6 +3,7 @@
 //
 //	go run . [-run REGEXP] [-rounds N] [-chart FILE]   CPU, throughput and p99
 //	go run . -listeners 10000                          memory and broadcasts
+//	go run . -tasks 10000                              memory for each waiting task
 //	go run . -startup                                  the command's start
 //	go run . -soak 1000000                             mixed calls beside open streams
 package main
@@ -35,6 +36,7 @@ func main() {
 	flag.StringVar(&s.profile, "profile", "", "write a CPU and a mutex profile of each scenario's first server, to `file` and file.mutex")
 	chart := flag.String("chart", "", "draw the scenarios that have a target into this SVG `file`")
 	listeners := flag.Int("listeners", 0, "measure this `number` of open streams instead")
+	tasks := flag.Int("tasks", 0, "measure this `number` of waiting tasks instead")
 	soak := flag.Int("soak", 0, "run this `number` of mixed calls instead, and check that nothing leaks")
 	startup := flag.Bool("startup", false, "time the start of the command instead")
 	child := flag.String("serve", "", "serve one scenario's server; the benchmark starts itself so")
@@ -47,6 +49,8 @@ func main() {
 		err = serveChild(*child, *upstream, s.profile)
 	case *listeners > 0:
 		err = measureListeners(s, *listeners)
+	case *tasks > 0:
+		err = measureTasks(s, *tasks)
 	case *startup:
 		err = measureStartup(s)
 	case *soak > 0:

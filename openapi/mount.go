@@ -40,6 +40,7 @@ func Mount(srv *mcp.Server, doc *Document, opts *Options) (*API, error) {
 	if err != nil {
 		return nil, fmt.Errorf("openapi: %w", err)
 	}
+	s.pipeline = p
 	s.mounted.Store(&catalog{})
 	removeSource, removeDocument := p.AddSource(s), search.Of(p).AddDocument(s)
 	api := &API{server: p, settings: s, unregister: func() {
@@ -90,6 +91,11 @@ func (a *API) Reload(doc *Document) error {
 	}
 	if i := slices.IndexFunc(next.tools, func(t *tool) bool { return t.origin == "" }); i >= 0 && a.settings.Handler == nil {
 		return fmt.Errorf("openapi: %s: the document names no absolute server for it; set Handler or BaseURL", next.tools[i].route)
+	}
+	if a.settings.hasTasks() {
+		if err := a.server.EnableTasks(nil); err != nil {
+			return fmt.Errorf("openapi: %w", err)
+		}
 	}
 	if err := a.replace(next); err != nil {
 		return err

@@ -49,6 +49,16 @@ type Options struct {
 	// sent until they do, and nothing at all if their client cannot ask.
 	Confirm []Rule
 
+	// OptionalTasks chooses slow operations, whose calls become tasks if they last and
+	// the client can take one. RequiredTasks chooses those that are refused to other
+	// clients. Package task has the limits on their time.
+	OptionalTasks, RequiredTasks []Rule
+
+	// Jobs chooses operations that answer 202 with Location or Operation-Location. The
+	// call becomes a task that polls there, which must be a GET operation among the
+	// tools. A client without tasks is told which tool to call.
+	Jobs []Rule
+
 	// Resources chooses GET operations that are also served as resources, or as
 	// resource templates if they take arguments.
 	Resources []Rule

@@ -12,7 +12,7 @@ import (
 type taskSelection struct{ optional, required, jobs operationSet }
 
 func selectTasks(o *Options, match func(option string, rules []Rule) operationSet) taskSelection {
-	return taskSelection{}
+	return taskSelection{match("OptionalTasks", o.OptionalTasks), match("RequiredTasks", o.RequiredTasks), match("Jobs", o.Jobs)}
 }
 
 func (s taskSelection) mode(op *oas.Operation) pipeline.TaskMode {
@@ -26,7 +26,7 @@ func (s taskSelection) mode(op *oas.Operation) pipeline.TaskMode {
 }
 
 func (s *settings) hasTasks() bool {
-	return false
+	return len(s.OptionalTasks)+len(s.RequiredTasks)+len(s.Jobs) > 0
 }
 
 // joinTask makes the call's task demand what the tool does, and refuses a job that it has no room for.

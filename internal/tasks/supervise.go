@@ -49,6 +49,7 @@ func (w *worker) supervise() {
 		e = failed(stopped.Error())
 	case !o.succeeded() && errors.Is(context.Cause(w.ctx), errCancelled):
 		e = cancelled()
+		e.message += o.lastWords()
 	}
 	w.keepStoring(stopped == nil && w.HandedOver() && o.succeeded(), e)
 	w.manager.dismiss(w)
@@ -57,6 +58,20 @@ func (w *worker) supervise() {
 		<-w.done
 	}
 	w.close()
+}
+
+// lastWords returns what a cancelled tool says, which may be which of its steps had run.
+func (o outcome) lastWords() (text string) {
+	called, _ := o.result.(*mcp.CallToolResult)
+	if called == nil || errors.Is(called.GetError(), context.Canceled) {
+		return ""
+	}
+	for _, block := range called.Content {
+		if said, ok := block.(*mcp.TextContent); ok {
+			text += "\n" + clip(said.Text)
+		}
+	}
+	return text
 }
 
 // watch returns the handler's outcome, or why the task stops while that is still running.

@@ -175,6 +175,9 @@ func (f *fitter) callHelper(ctx context.Context, req *mcp.CallToolRequest, next 
 		return next(ctx, wire.CallTool, req) // the helper is not listed either
 	}
 	run := func(ctx context.Context, _ string, _ mcp.Request) (mcp.Result, error) {
+		if h.inv.Task != nil {
+			_ = h.inv.Task.Allow(ctx, false) // without room for a task, it runs in its request
+		}
 		if req.Params.Name == wire.QueryTool {
 			return h.query(ctx, req.Params.Arguments)
 		}
