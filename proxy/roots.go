@@ -85,9 +85,26 @@ func (c *sessions) noteRoots(s *session, roots string) {
 	c.askedRoots.Store(true)
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	if c.byKey[s.key] != s || s.key.roots != "" {
-		return
+	if c.byKey[s.key] == s && s.key.roots == "" {
+		c.rekey(s, roots)
 	}
+}
+
+// adopt returns the session that a client had before its roots were known, now with
+// the roots of key, or nil. So the client keeps its state and its subscriptions.
+// The lock is held.
+func (c *sessions) adopt(key sessionKey) *session {
+	roots := key.roots
+	key.roots = ""
+	s := c.byKey[key]
+	if roots == "" || s == nil || s.conn == nil || !s.conn.GiveRoots([]byte(roots)) {
+		return nil
+	}
+	c.rekey(s, roots)
+	return s
+}
+
+func (c *sessions) rekey(s *session, roots string) {
 	delete(c.byKey, s.key)
 	s.key.roots = roots
 	if c.byKey[s.key] == nil {

@@ -91,6 +91,17 @@ func TestRootsAskedInACallStayWithTheirClient(t *testing.T) {
 	testkit.Equal(t, "sessions that asked", asked.Load(), 2)
 }
 
+func TestASubscriptionAndLaterCallsShareAProcess(t *testing.T) {
+	upstream := child(testkit.Legacy)
+	upstream.Isolate = true
+	g := mount(t, upstream)
+	_, client := rooted(t, g, testkit.Modern, "file:///one")
+	testkit.Equal(t, "subscribing", client.Subscribe(t.Context(), &mcp.SubscribeParams{URI: "proxy://shop/shop://hours"}), nil)
+	eventually(t, "the subscription has its process", func() int { return g.Sessions("shop") }, 1)
+	eventually(t, "what the calls' process knows", func() string { return say(t, client, "shop_counts", "")[:11] }, "following 1")
+	testkit.Equal(t, "its roots", say(t, client, "shop_roots", ""), "file:///one")
+}
+
 func TestIsolateTellsProgramsApart(t *testing.T) {
 	upstream := child(testkit.Legacy)
 	upstream.Isolate = true

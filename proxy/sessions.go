@@ -195,6 +195,9 @@ func (c *sessions) acquireHome(ctx context.Context) (*session, error) {
 // reuse returns the session with a key for one more user, if there is one. The lock is held.
 func (c *sessions) reuse(key sessionKey) (*session, error) {
 	s := c.byKey[key]
+	if s == nil {
+		s = c.adopt(key)
+	}
 	switch {
 	case s == nil:
 		return nil, nil

@@ -244,6 +244,10 @@ func (p *Proxy) notifyUpdated(ctx context.Context, session *mcp.ServerSession, m
 }
 
 func (u *upstream) followOnce(ctx context.Context, uri string, who *caller, ready, updated func()) error {
+	if who.roots == "" && u.keepsRoots(who) { // its client may have called since it subscribed
+		who = new(*who)
+		who.roots = u.sessions.latestRoots(who)
+	}
 	s, err := u.sessions.acquire(ctx, who)
 	if err != nil {
 		return err

@@ -88,7 +88,8 @@ func contains[T any](t *testing.T, what string, got T, want string) {
 func TestMCPGo(t *testing.T) {
 	for name, upstream := range map[string]func(*testing.T) proxy.Upstream{
 		"stdio": func(*testing.T) proxy.Upstream {
-			return proxy.Upstream{Command: []string{testkit.Must(os.Executable())}, Env: []string{"BE_UPSTREAM=1"}}
+			// Shared, as the list shows no tool that a caller's own process adds.
+			return proxy.Upstream{Command: []string{testkit.Must(os.Executable())}, Env: []string{"BE_UPSTREAM=1"}, Shared: true}
 		},
 		"http": func(t *testing.T) proxy.Upstream {
 			return proxy.Upstream{URL: testkit.Serve(t, server.NewStreamableHTTPServer(notes()))}

@@ -136,6 +136,7 @@ type transport interface {
 
 func newConn(cfg Config) *Conn {
 	c := &Conn{cfg: cfg, http: withCookies(cfg.HTTP), followers: map[*follower]struct{}{}, questions: map[string]context.CancelFunc{}}
+	c.roots.given = cfg.Roots
 	c.ctx, c.fail = context.WithCancelCause(context.Background())
 	return c
 }

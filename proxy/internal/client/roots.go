@@ -27,6 +27,8 @@ var ErrNoRoots = fmt.Errorf("%w: it has asked for the client's roots, and the cl
 // A rootsExchange knows whether the server has yet to get its roots.
 type rootsExchange struct {
 	mu         sync.Mutex
+	given      []byte        // the answer, if the client need not be asked
+	refused    bool          // the latest question got an error
 	unprompted bool          // it has asked while no call ran
 	expected   chan struct{} // closed when a question that is due has come; nil if none is due
 	dueBy      time.Time
@@ -108,18 +110,45 @@ func (c *Conn) RootsChanged() {
 	c.post(wire.Request(nil, wire.RootsChanged, nil))
 }
 
+// GiveRoots sets the answer to questions for roots. It reports false, and does
+// nothing, while a call runs: that may be of a client with other roots.
+func (c *Conn) GiveRoots(result []byte) bool {
+	if c.calls.all() != nil {
+		return false
+	}
+	c.roots.mu.Lock()
+	c.roots.given = result
+	refused := c.roots.refused
+	c.roots.mu.Unlock()
+	if refused {
+		c.RootsChanged()
+	}
+	return true
+}
+
+func (r *rootsExchange) answer() []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.given
+}
+
 // askRoots outlasts any call, as the roots are the session's. If none is running,
 // the next one carries the question.
-func (c *Conn) askRoots(ctx context.Context, m *wire.Message, carriers []*call) ([]byte, error) {
-	if c.cfg.Roots != nil {
-		return c.cfg.Roots, nil
-	}
+func (c *Conn) askRoots(ctx context.Context, m *wire.Message, carriers []*call) (_ []byte, err error) {
+	defer func() {
+		c.roots.mu.Lock()
+		defer c.roots.mu.Unlock()
+		c.roots.refused = err != nil
+	}()
 	if len(carriers) == 0 && c.cfg.Standing != nil && c.calls.hasHadAny() {
 		if result, err := c.cfg.Standing.Ask(ctx, m.Method, m.Params); err == nil {
 			return result, nil
 		}
 	}
 	for ctx.Err() == nil {
+		if given := c.roots.answer(); given != nil {
+			return given, nil
+		}
 		result, err := askThrough(ctx, m, carriers)
 		if !errors.Is(err, errCallEnded) {
 			return result, err
