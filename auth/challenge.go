@@ -73,6 +73,8 @@ func (a *admission) bearer(params map[string]string, scopes []string) string {
 	scopes = union(a.required, scopes)
 	if params["error"] != "insufficient_scope" {
 		scopes = union(g.opts.Scopes, scopes)
+	} else if a.caller != nil && a.caller.own {
+		scopes = union(a.caller.Scopes, scopes) // a new grant has only what is asked for
 	}
 	params["scope"] = strings.Join(g.requestable(scopes), " ")
 	params["resource_metadata"] = cmp.Or(g.metadata.url, params["resource_metadata"])
@@ -125,6 +127,9 @@ func (a *admission) Challenge(values []string) []string {
 	}
 	if bearer == nil {
 		bearer = map[string]string{}
+	}
+	if bearer["error"] != "insufficient_scope" {
+		a.explainUnknownUser()
 	}
 	// Some clients read only the first challenge.
 	return append([]string{a.bearer(bearer, strings.Fields(bearer["scope"]))}, others...)

@@ -8,6 +8,7 @@
 // A [Guard] takes callers by [JWT], [Introspection], [APIKeys] or the app's own
 // login ([Func]), and tells clients where to sign in. Behind it, [FromContext]
 // gives the caller to tools, MCP middleware and REST handlers called in process.
+// For an app without an issuer, package signin is one.
 //
 // Tools made from an OpenAPI document need the scopes of their operation.
 // [Enforce] declares scopes for any tool, prompt or resource, and [Check] asks

@@ -82,6 +82,13 @@ func (h *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			refused = h.checkPlace(r, a.caller)
 		}
 	}
+	if !known && a.caller != nil && a.caller.own {
+		if staysOpen(r) {
+			stop := a.endOnRevocation()
+			defer stop()
+		}
+		defer a.reportChallenge(w)
+	}
 	if !h.optional {
 		markPrivate(a) // if this is a route that a resource reads
 	}
@@ -94,19 +101,16 @@ func (h *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.refuse(w, r, a, refused)
 		return
 	}
-	if !known && a.caller != nil && a.caller.own && staysOpen(r) {
-		defer a.endOnRevocation()()
-	}
 	both.request = *r.WithContext(a)
 	h.next.ServeHTTP(w, &both.request)
 }
 
 // cameWith reports whether values is the Authorization that a was verified by.
 func (a *admission) cameWith(values []string) bool {
-	if a.header == nil {
-		return len(values) == 0
+	if len(values) == 0 {
+		return a.header == nil || (a.caller != nil && a.caller.own) // InProcess has dropped it
 	}
-	return len(values) == 1 && values[0] == *a.header
+	return a.header != nil && len(values) == 1 && values[0] == *a.header
 }
 
 // refuse answers r so that a client in a browser can read the challenge.

@@ -10,7 +10,9 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
+	"github.com/mcpmount/mcpmount/internal/endpoint"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 )
 
@@ -30,6 +32,9 @@ type OwnIssuer struct {
 	// as long as nothing about the owner has changed. An error gives 503.
 	Verify func(ctx context.Context, token string) (*Identity, error)
 
+	// Challenged is told that a token's client is being answered that it needs these scopes.
+	Challenged func(ctx context.Context, token string, scopes []string)
+
 	// ActAs, if not nil, gives a tool's in-process request the owner's login.
 	ActAs func(r *http.Request, id *Identity) (*http.Request, error)
 
@@ -46,8 +51,8 @@ type ownVerifier struct {
 func (o OwnIssuer) addTo(g *Guard) error {
 	g.opts.Resource = cmp.Or(g.opts.Resource, o.Resource)
 	switch {
-	case o.Verify == nil || o.Public == nil || o.TokenPrefix == "":
-		return errors.New("OwnIssuer needs Verify, Public and TokenPrefix; make it with signin.New")
+	case o.Verify == nil || o.Challenged == nil || o.Public == nil || o.TokenPrefix == "":
+		return errors.New("an OwnIssuer is incomplete; make it with signin.New")
 	case g.own != nil:
 		return errors.New("a Guard takes one sign-in server")
 	case g.opts.Resource != o.Resource:
@@ -85,14 +90,31 @@ func (v *ownVerifier) verify(ctx context.Context, g *Guard, token string) (*call
 
 // publicHandler returns the handler for r if r is part of signing in, or else nil.
 func (h *guarded) publicHandler(r *http.Request) http.Handler {
-	if h.guard.own == nil || len(h.scopes) > 0 || h.mayBeEndpoint(r) {
+	if h.guard.own == nil || len(h.scopes) > 0 || h.isEndpoint(r) {
 		return nil
 	}
 	// After http.StripPrefix, "/api/login" would pass for "/login".
-	if sent, _, _ := strings.Cut(r.RequestURI, "?"); sent != r.URL.Path {
+	if sentPath(r) != r.URL.Path {
 		return nil
 	}
 	return h.guard.own.Public(r, h.next)
+}
+
+// sentPath returns the path as the client sent it, before any handler changed it.
+func sentPath(r *http.Request) string {
+	if !strings.HasPrefix(r.RequestURI, "/") { // it was made in process, as by mcptest
+		return r.URL.EscapedPath()
+	}
+	path, _, _ := strings.Cut(r.RequestURI, "?")
+	return path
+}
+
+// isEndpoint is stricter than mayBeEndpoint, as an OwnIssuer's paths reach the app unchanged.
+func (h *guarded) isEndpoint(r *http.Request) bool {
+	if _, ok := h.next.(endpoint.Handler); ok {
+		return true
+	}
+	return strings.TrimSuffix(sentPath(r), "/") == strings.TrimSuffix(h.guard.metadata.endpointPath, "/")
 }
 
 var (
@@ -102,7 +124,7 @@ var (
 
 // checkPlace refuses a caller whose credentials are not for where r leads.
 func (h *guarded) checkPlace(r *http.Request, c *caller) *refusal {
-	if c.own && !h.mayBeEndpoint(r) {
+	if c.own && !h.isEndpoint(r) {
 		return errOnlyAtEndpoint
 	}
 	if c.ReadOnly {
@@ -112,6 +134,25 @@ func (h *guarded) checkPlace(r *http.Request, c *caller) *refusal {
 		}
 	}
 	return nil
+}
+
+// token returns that of a caller of the OwnIssuer.
+func (a *admission) token() string {
+	token, _ := bearerToken([]string{*a.header}) // it has been verified
+	return token
+}
+
+// reportChallenge tells the OwnIssuer if the response asks for more scopes. A
+// refusal is small, so it leaves only after this, when the handlers have returned.
+func (a *admission) reportChallenge(w http.ResponseWriter) {
+	values := w.Header()["Www-Authenticate"]
+	if len(values) == 0 {
+		return
+	}
+	parsed, _ := oauthex.ParseWWWAuthenticate(values[:1]) // the Guard wrote it
+	if len(parsed) > 0 && parsed[0].Params["error"] == "insufficient_scope" {
+		a.guard.own.Challenged(a, a.token(), strings.Fields(parsed[0].Params["scope"]))
+	}
 }
 
 // ReadOnly tells the pipeline that the caller may only read.
@@ -128,24 +169,33 @@ func (a *admission) InProcess(r *http.Request) (*http.Request, error) {
 	}
 	delete(r.Header, "Authorization")
 	delete(r.Header, "Cookie")
-	inner := *a
-	inner.Context = r.Context()
-	inner.header = nil
-	r = r.WithContext(&inner)
-	if actAs := a.guard.own.ActAs; actAs != nil {
-		var err error
-		r, err = actAs(r, &a.caller.Identity)
-		if err != nil {
-			return nil, err
-		}
-		if r == nil {
-			return nil, errors.New("it returned no request")
-		}
+	if a.guard.own.ActAs == nil {
+		return r, nil
 	}
-	if values := r.Header["Authorization"]; len(values) > 0 {
+	acting, err := a.guard.own.ActAs(r, &a.caller.Identity)
+	if err != nil {
+		return nil, err
+	}
+	if acting == nil {
+		return nil, errors.New("it returned no request")
+	}
+	if values := acting.Header["Authorization"]; len(values) > 0 { // which a Guard further in must not verify
+		inner := *a
+		inner.Context = acting.Context()
 		inner.header = new(values[0])
+		return acting.WithContext(&inner), nil
 	}
-	return r, nil
+	if acting == r {
+		return new(*r), nil // the copy says that it has changed
+	}
+	return acting, nil
+}
+
+// explainUnknownUser logs why a client is sent to sign in again and again.
+func (a *admission) explainUnknownUser() {
+	if a.caller != nil && a.caller.own && a.guard.own.ActAs == nil {
+		a.guard.opts.Logger.ErrorContext(a, "auth: a route answered 401 to a user who has signed in; set signin.Options.ActAs, so that the app's login knows them")
+	}
 }
 
 // passedPipeline reports whether ctx is from one of mcpmount's transports, which

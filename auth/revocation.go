@@ -22,7 +22,7 @@ func staysOpen(r *http.Request) bool {
 func (a *admission) endOnRevocation() (stop func()) {
 	ctx, cancel := context.WithCancel(a.Context)
 	a.Context = ctx
-	token, _ := bearerToken([]string{*a.header}) // it has been verified
+	token := a.token()
 	var check func()
 	check = func() {
 		if ctx.Err() != nil {

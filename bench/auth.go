@@ -36,19 +36,25 @@ func wrappedApp(wrap wrapper, chain ...mcp.Middleware) (http.Handler, error) {
 	return r, err
 }
 
-// signedIn returns a server that is sent one RS256 token again and again. Its key
-// is made in its own process, so it hands out the token too.
+// signedIn returns a server that is sent one RS256 token again and again.
 func signedIn(name string, build func(*auth.Guard) (http.Handler, error)) server {
+	return withToken(name, func() (http.Handler, string, error) {
+		issuer := testissuer.New(issuerURL)
+		guard, err := auth.New(&auth.Options{Resource: testissuer.Resource, Client: issuer.Client()}, auth.JWT{Issuer: issuerURL})
+		if err != nil {
+			return nil, "", err
+		}
+		app, err := build(guard)
+		return app, issuer.Token("user-1", "items:read items:write"), err
+	})
+}
+
+// withToken returns a server whose token is made in its own process, so it hands that out too.
+func withToken(name string, build func() (app http.Handler, token string, _ error)) server {
 	return server{
 		name: name,
 		handler: func(string) (http.Handler, error) {
-			issuer := testissuer.New(issuerURL)
-			guard, err := auth.New(&auth.Options{Resource: testissuer.Resource, Client: issuer.Client()}, auth.JWT{Issuer: issuerURL})
-			if err != nil {
-				return nil, err
-			}
-			token := issuer.Token("user-1", "items:read items:write")
-			app, err := build(guard)
+			app, token, err := build()
 			return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				if r.URL.Path == "/token" {
 					_, _ = io.WriteString(w, token)
@@ -97,10 +103,12 @@ func authScenarios() []scenario {
 		return sdkauth.RequireBearerToken(sdkVerifier, nil)(app), nil
 	})
 	peer.peer = true
+	noToken := server{name: "mcpmount, no token", dial: small.dial, handler: func(string) (http.Handler, error) { return wrappedApp(unwrapped) }}
+	signIn := scenario{name: "300 B call with a sign-in token", servers: []server{withToken("mcpmount", signInApp), noToken}}
 	token := scenario{name: "300 B call with an RS256 token", target: 2, servers: []server{
 		signedIn("mcpmount", func(g *auth.Guard) (http.Handler, error) { return wrappedApp(g.Middleware) }),
 		signedIn("mcpmount, token sent but not checked", func(*auth.Guard) (http.Handler, error) { return wrappedApp(unwrapped) }),
-		{name: "mcpmount, no token", dial: small.dial, handler: func(string) (http.Handler, error) { return wrappedApp(unwrapped) }},
+		noToken,
 		peer,
 	}}
 
@@ -112,7 +120,7 @@ func authScenarios() []scenario {
 			return middleware.Filter(func(_ context.Context, item middleware.Item) bool { return keep(item) })
 		})
 	}
-	return []scenario{token, {name: "300 B call, by middleware", servers: []server{
+	return []scenario{token, signIn, {name: "300 B call, by middleware", servers: []server{
 		signedIn("None", func(g *auth.Guard) (http.Handler, error) { return wrappedApp(g.Middleware) }),
 		with("auth.Enforce", func() mcp.Middleware {
 			return auth.Enforce(auth.Rule{Tools: []string{"get_*"}, Scopes: []string{"items:read"}})

@@ -65,7 +65,7 @@ func (n *network) RoundTrip(r *http.Request) (*http.Response, error) {
 	if !ok {
 		return nil, errors.New("no such host")
 	}
-	in := httptest.NewRequest(r.Method, "https://"+r.URL.Host+r.URL.RequestURI(), r.Body)
+	in := httptest.NewRequestWithContext(withoutValues{r.Context()}, r.Method, "https://"+r.URL.Host+r.URL.RequestURI(), r.Body)
 	in.RequestURI = r.URL.RequestURI()
 	in.Header = r.Header.Clone()
 	in.RemoteAddr = cmp.Or(r.Header.Get("Test-Address"), in.RemoteAddr)
@@ -75,6 +75,11 @@ func (n *network) RoundTrip(r *http.Request) (*http.Response, error) {
 	response.Request = r
 	return response, nil
 }
+
+// withoutValues is a context as it crosses a network.
+type withoutValues struct{ context.Context }
+
+func (withoutValues) Value(any) any { return nil }
 
 // An app has a login whose cookie is the user's name.
 type app struct {
@@ -124,6 +129,7 @@ func logIn(w http.ResponseWriter, r *http.Request) {
 func serveMe(w http.ResponseWriter, r *http.Request) {
 	user, _ := cookieUser(r)
 	if user == nil {
+		w.Header().Set("WWW-Authenticate", "Bearer")
 		w.WriteHeader(http.StatusUnauthorized)
 		return
 	}

@@ -2,6 +2,7 @@ package signin_test
 
 import (
 	"errors"
+	"fmt"
 	"html/template"
 	"net/http"
 	"net/url"
@@ -38,7 +39,8 @@ func TestStepUp(t *testing.T) {
 	a := newApp(t, func(o *signin.Options) { o.FirstScopes = []string{"read"} })
 	first := a.signIn("alice")
 	a.works(first)
-	testkit.Contains(t, a.call(first.access, "rename").is(403).header.Get("WWW-Authenticate"), `error="insufficient_scope"`, `scope="write"`)
+	testkit.Contains(t, a.call(first.access, "rename").is(403).header.Get("WWW-Authenticate"), `error="insufficient_scope"`, `scope="read write"`)
+	a.replica().refresh(first).is(400, "invalid_grant", "sign in again") // which some clients need to hear, once
 	testkit.Equal(t, "scope after a refresh that asks for more", a.refresh(first, "scope", "read write").tokens().scope, "read")
 	both := a.signIn("alice", "scope", "read write")
 	a.call(both.access, "rename").is(200, "PUT by alice")
@@ -46,6 +48,31 @@ func TestStepUp(t *testing.T) {
 	narrow := a.refresh(both, "scope", "read").tokens()
 	a.call(narrow.access, "rename").is(403)
 	testkit.Equal(t, "scope of the next refresh", a.refresh(narrow).tokens().scope, "read write")
+}
+
+func TestAChallengeSparesRefreshesThatAreDue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := newApp(t, nil)
+		got := a.signIn("alice", "scope", "read")
+		a.call(got.access, "rename").is(403)
+		time.Sleep(11 * time.Second)
+		got = a.refresh(got).tokens()
+		time.Sleep(55 * time.Minute)
+		a.call(got.access, "rename").is(403)
+		a.works(a.refresh(got).tokens())
+	})
+}
+
+func TestMoreScopesThanFitInAURL(t *testing.T) {
+	a := newApp(t, func(o *signin.Options) {
+		for i := range 300 {
+			o.Scopes[fmt.Sprint("https://api.example/auth/", i)] = ""
+		}
+	})
+	if challenge := a.do("POST", resource, "{}").is(401).header.Get("WWW-Authenticate"); strings.Contains(challenge, "scope=") {
+		t.Errorf("the challenge has %d bytes", len(challenge))
+	}
+	testkit.Equal(t, "scopes", len(strings.Fields(a.signIn("alice").scope)), 302)
 }
 
 func TestAUserGrantsOnlyTheirOwnScopes(t *testing.T) {

@@ -27,6 +27,7 @@ type grant struct {
 	Refresh       string        `json:"refresh,omitempty"`
 	Rotations     []rotation    `json:"rotations,omitempty"` // oldest first
 	Access        []accessToken `json:"access,omitempty"`    // oldest first
+	Challenged    time.Time     `json:"challenged,omitzero"` // see stepup.go
 
 	// These are a Provider's. Upstream is its refresh token, sealed under the code,
 	// and then under the family's secret.

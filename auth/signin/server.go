@@ -66,10 +66,19 @@ func New(opts *Options) (*Server, error) {
 		return nil, fmt.Errorf("signin: %w", err)
 	}
 	s.verifier = auth.OwnIssuer{
-		Issuer: s.issuer, Resource: s.opts.Resource, Name: s.opts.Name, Scopes: s.opts.FirstScopes,
-		TokenPrefix: accessPrefix, Verify: s.verify, ActAs: s.opts.ActAs, Public: s.public,
+		Issuer: s.issuer, Resource: s.opts.Resource, Name: s.opts.Name, Scopes: s.advertisedScopes(),
+		TokenPrefix: accessPrefix, Verify: s.verify, Challenged: s.challenged, ActAs: s.opts.ActAs, Public: s.public,
 	}
 	return s, nil
+}
+
+// advertisedScopes leaves out a list that would not fit in a request. A client that
+// names no scope gets the same.
+func (s *Server) advertisedScopes() []string {
+	if len(url.QueryEscape(strings.Join(s.opts.FirstScopes, " "))) > maxRequestBytes/3 {
+		return nil
+	}
+	return s.opts.FirstScopes
 }
 
 func (s *Server) setUp() (err error) {

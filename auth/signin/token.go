@@ -108,7 +108,7 @@ func (s *Server) refresh(r *http.Request, from *sender, form url.Values) (respon
 	var due *grant // for the login to check again
 	err := s.changeGrant(ctx, id, func(g *stored[grant]) (bool, error) {
 		v := &g.value
-		due = nil
+		due, response = nil, nil
 		if !equal(v.Family, digest(family)) || v.ClientID != from.ID {
 			return false, errDeadGrant
 		}
@@ -128,6 +128,8 @@ func (s *Server) refresh(r *http.Request, from *sender, form url.Values) (respon
 			return false, nil
 		case len(v.Rotations) >= maxRotations:
 			return false, errTooMany
+		case v.takeChallenge():
+			return true, nil
 		}
 		used := rotation{From: v.Refresh, Salt: randomPart(), At: time.Now().UTC()}
 		v.Rotations = append(v.Rotations, used)
@@ -140,10 +142,15 @@ func (s *Server) refresh(r *http.Request, from *sender, form url.Values) (respon
 		}
 		return true, nil
 	})
-	if err == nil && due != nil {
-		err = s.login.recheck(r, id, due, family)
+	switch {
+	case err != nil:
+		return nil, err
+	case response == nil:
+		return nil, errStepUp
+	case due != nil:
+		return response, s.login.recheck(r, id, due, family)
 	}
-	return response, err
+	return response, nil
 }
 
 // follow returns the newest successor of a refresh token's secret, or that secret.

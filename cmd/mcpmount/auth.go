@@ -14,6 +14,7 @@ type authFlags struct {
 	issuer, resource  string
 	audiences, scopes []string
 	noAuth            bool
+	login             loginFlags
 }
 
 func (f *authFlags) register(c command) {
@@ -22,11 +23,30 @@ func (f *authFlags) register(c command) {
 	c.list(&f.audiences, "audience", "an `AUDIENCE` to accept in place of --resource")
 	c.list(&f.scopes, "scope", "a `SCOPE` that clients ask for when they first sign in")
 	c.BoolVar(&f.noAuth, "no-auth", false, "listen beyond loopback although anyone may call")
+	f.login.register(c)
 }
 
-// guard returns nil if no auth is asked for.
-func (f *authFlags) guard(ctx context.Context, logger *slog.Logger) (*auth.Guard, error) {
+func (f *authFlags) check(c command) error {
+	if err := f.login.check(c); err != nil {
+		return err
+	}
+	switch {
+	case f.login.provider == "" && (f.issuer == "") != (f.resource == ""):
+		return misuse("--issuer and --resource go together")
+	case f.resource == "" && c.has("scope"):
+		return misuse("--scope needs --issuer or --login")
+	case f.issuer == "" && c.has("audience"):
+		return misuse("--audience needs --issuer and --resource")
+	}
+	return nil
+}
+
+// guard returns nil if no auth is asked for. signIn may be nil.
+func (f *authFlags) guard(ctx context.Context, signIn auth.Verifier, logger *slog.Logger) (*auth.Guard, error) {
 	var verifiers []auth.Verifier
+	if signIn != nil {
+		verifiers = append(verifiers, signIn)
+	}
 	if f.issuer != "" {
 		verifiers = append(verifiers, auth.JWT{Issuer: f.issuer, Audience: f.audiences})
 	}

@@ -26,7 +26,7 @@ import (
 // drainTime is how long running calls get after SIGTERM. Kubernetes kills after 30 seconds.
 const drainTime = 25 * time.Second
 
-const serveNotes = ruleNotes + sourceNotes +
+const serveNotes = ruleNotes + sourceNotes + loginNotes +
 	"  MCPMOUNT_API_KEYS          keys that callers of /mcp may use: NAME:KEY,NAME:KEY\n" +
 	"  MCPMOUNT_STATE_KEYS        secrets that seal questions, newest first; by default random\n"
 
@@ -102,21 +102,16 @@ func serve(ctx context.Context, args []string, c console) error {
 
 // check refuses flags that would do nothing, as their user counts on them.
 func (f *serveFlags) check(c command) error {
-	overHTTP := c.first("listen", "issuer", "resource", "allow-host", "allow-origin", "websocket", "legacy-sse")
-	ofIssuer := c.first("scope", "audience")
+	overHTTP := c.first("listen", "issuer", "login", "resource", "allow-host", "allow-origin", "websocket", "legacy-sse")
 	switch {
 	case f.stdio && overHTTP != "":
 		return misuse("%s applies to HTTP, and not to --stdio", overHTTP)
-	case (f.issuer == "") != (f.resource == ""):
-		return misuse("--issuer and --resource go together")
-	case f.issuer == "" && ofIssuer != "":
-		return misuse("%s needs --issuer and --resource", ofIssuer)
 	case f.redisURL == "" && c.first("redis", "redis-prefix") != "":
 		return misuse("give --redis a URL, such as redis://127.0.0.1:6379/0")
 	case strings.Contains(strings.Join(slices.Concat(f.handler.AllowedHosts, f.handler.AllowedOrigins), ""), ","):
 		return misuse("--allow-host and --allow-origin take one value; repeat the flag for another")
 	}
-	return nil
+	return f.authFlags.check(c)
 }
 
 // checkPinned finds a misspelt --search-pin. Upstreams may bring any tool later.
@@ -187,7 +182,13 @@ func (f *serveFlags) serveStdio(ctx context.Context, srv *mcp.Server, c console)
 }
 
 func (f *serveFlags) serveHTTP(ctx context.Context, srv *mcp.Server, c console) error {
-	guard, err := f.guard(ctx, f.handler.Logger)
+	mux := http.NewServeMux()
+	signIn, closeStore, err := f.login.mount(mux, f.resource, f.doc, f.scopes, f.handler.Logger)
+	if err != nil {
+		return err
+	}
+	defer closeStore()
+	guard, err := f.guard(ctx, signIn, f.handler.Logger)
 	if err != nil {
 		return err
 	}
@@ -196,7 +197,7 @@ func (f *serveFlags) serveHTTP(ctx context.Context, srv *mcp.Server, c console) 
 		return misuse("--listen takes HOST:PORT, such as 127.0.0.1:8080: %w", err)
 	}
 	if !address.IP.IsLoopback() && guard == nil && !f.noAuth {
-		return misuse("%s is beyond loopback, where anyone could call these tools; give --issuer and --resource, set MCPMOUNT_API_KEYS, or say --no-auth", f.listen)
+		return misuse("%s is beyond loopback, where anyone could call these tools; give --issuer or --login, set MCPMOUNT_API_KEYS, or say --no-auth", f.listen)
 	}
 	if address.IP.IsLoopback() && guard == nil && f.handler.AllowedHosts == nil {
 		f.handler.Caller = func(*http.Request) string { return inflight.LocalUser }
@@ -208,7 +209,6 @@ func (f *serveFlags) serveHTTP(ctx context.Context, srv *mcp.Server, c console) 
 	if err != nil {
 		return err
 	}
-	mux := http.NewServeMux()
 	var endpoint http.Handler = h
 	if guard != nil {
 		guard.MountMetadata(mux)

@@ -27,6 +27,7 @@ type sourceFlags struct {
 	skills    []string // folders; only serve has the flag
 
 	// What build has mounted; nil without that kind of source.
+	doc     *openapi.Document
 	api     *openapi.API
 	gateway *proxy.Proxy
 }
@@ -45,7 +46,6 @@ func (f *sourceFlags) build(ctx context.Context, logger *slog.Logger) (srv *mcp.
 		return nil, nil, err
 	}
 	info := &mcp.Implementation{Name: "mcpmount", Version: version()}
-	var doc *openapi.Document
 	switch {
 	case f.spec == "" && len(upstreams) == 0 && len(f.skills) == 0:
 		return nil, nil, misuse("there are no tools; give --spec, --upstream or --config")
@@ -54,12 +54,12 @@ func (f *sourceFlags) build(ctx context.Context, logger *slog.Logger) (srv *mcp.
 			return nil, nil, misuse("%s applies to the operations of --spec, and not to upstreams", flag)
 		}
 	default:
-		doc, err = f.load(ctx)
+		f.doc, err = f.load(ctx)
 		if err != nil {
 			return nil, nil, err
 		}
-		info.Name = cmp.Or(doc.Title, info.Name)
-		info.Version = cmp.Or(doc.Version, info.Version)
+		info.Name = cmp.Or(f.doc.Title, info.Name)
+		info.Version = cmp.Or(f.doc.Version, info.Version)
 	}
 	srv = mcp.NewServer(info, nil)
 	for _, folder := range f.skills {
@@ -67,9 +67,9 @@ func (f *sourceFlags) build(ctx context.Context, logger *slog.Logger) (srv *mcp.
 			return nil, nil, fmt.Errorf("--skills %s: %w", folder, err)
 		}
 	}
-	if doc != nil {
+	if f.doc != nil {
 		f.opts.Logger = logger
-		f.api, err = openapi.Mount(srv, doc, &f.opts)
+		f.api, err = openapi.Mount(srv, f.doc, &f.opts)
 		if err != nil {
 			return nil, nil, inFlags(err)
 		}

@@ -156,9 +156,13 @@ func replacements(secrets []secret) (pairs []string) {
 func secretsAdded(req *http.Request, outer http.Header, r *Request) []secret {
 	added := http.Header{}
 	for name, values := range req.Header {
-		if !slices.Equal(values, outer[name]) {
+		ofMessage := name == "Accept" || name == "Content-Type" || name == "Content-Length"
+		if !ofMessage && !slices.Equal(values, outer[name]) {
 			added[name] = values
 		}
+	}
+	if len(added) == 0 {
+		return nil
 	}
 	return slices.DeleteFunc(credentialsIn(added, r), func(s secret) bool {
 		return strings.Contains(first(outer, "Cookie"), s.value)

@@ -1,14 +1,13 @@
 //go:build interop
 
 // Package auth_test runs the official TypeScript client against a real
-// authorization server, a real browser against the Guard's CORS, and a rate limit
-// against Redis. It needs redis-server,
-// Node, `npm ci` in this folder, and chromium on PATH or in CHROMIUM.
+// authorization server, the official clients and suite against package signin, a real
+// browser against the Guard's CORS, and a rate limit against Redis. It needs redis-server,
+// Node, `npm ci` in this folder and ../conformance, and chromium on PATH or in CHROMIUM.
 package auth_test
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -118,9 +117,7 @@ func TestSignInAndStepUp(t *testing.T) {
 }
 
 func TestAPageReadsTheChallenge(t *testing.T) {
-	chromium, err := exec.LookPath(cmp.Or(os.Getenv("CHROMIUM"), "chromium"))
-	check(t, err)
-	t.Setenv("CHROMIUM", chromium)
+	findChromium(t)
 	const key = "0123456789abcdef"
 	issuer, page := startProvider(t), testkit.Serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	for _, wholeRouter := range []bool{false, true} {

@@ -1,5 +1,6 @@
 // Runs oidc-provider on loopback, prints its URL, and exits when its input ends.
-// Tokens for a resource under /opaque are opaque; the others are JWTs.
+// Tokens for a resource under /opaque are opaque; the others are JWTs. With
+// LOGIN_REDIRECT it has the client "login", and POST /disable/NAME ends an account.
 import { generateKeyPairSync } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
@@ -10,11 +11,20 @@ await once(server, "listening");
 const issuer = `http://127.0.0.1:${server.address().port}`;
 const key = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" });
 
+const secret = process.env.SECRET;
+const clients = [{ client_id: "api", client_secret: secret, grant_types: [], response_types: [], redirect_uris: [] }];
+if (process.env.LOGIN_REDIRECT) {
+  clients.push({ client_id: "login", client_secret: secret, grant_types: ["authorization_code", "refresh_token"], redirect_uris: [process.env.LOGIN_REDIRECT] });
+}
+const disabled = new Set();
+
 const provider = new Provider(issuer, {
   jwks: { keys: [key] },
   cookies: { keys: ["only for this test"] },
-  scopes: ["openid", "pets:read", "pets:write"],
-  clients: [{ client_id: "api", client_secret: process.env.SECRET, grant_types: [], response_types: [], redirect_uris: [] }],
+  scopes: ["openid", "offline_access", "pets:read", "pets:write"],
+  claims: { email: ["email", "email_verified"], profile: ["name"] },
+  findAccount: (_ctx, sub) => (disabled.has(sub) ? undefined : { accountId: sub, claims: () => ({ sub, email: `${sub}@example.com`, email_verified: true }) }),
+  clients,
   // The client registers with its first scopes, and could then never ask for more.
   extraClientMetadata: { properties: ["scope"], validator: (_ctx, _key, _value, metadata) => void delete metadata.scope },
   pkce: { required: () => true },
@@ -31,6 +41,11 @@ const provider = new Provider(issuer, {
     },
   },
 });
-server.on("request", provider.callback());
+const serveProvider = provider.callback();
+server.on("request", (request, response) => {
+  if (!request.url.startsWith("/disable/")) return serveProvider(request, response);
+  disabled.add(request.url.slice("/disable/".length));
+  response.end();
+});
 console.log(`issuer ${issuer}`);
 process.stdin.on("end", () => process.exit()).resume();
