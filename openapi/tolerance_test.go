@@ -8,6 +8,43 @@ import (
 	"github.com/mcpmount/mcpmount/openapi"
 )
 
+func TestWhatTheAPIWouldTakeIsSent(t *testing.T) {
+	const parameters = `"parameters":[{"name":"n","in":"query","schema":{"type":"integer"}},{"name":"q","in":"query","schema":{"type":"string"}},
+		{"name":"since","in":"query","schema":{"anyOf":[{"type":"string","format":"date"},{"type":"null"}]}},
+		{"name":"ids","in":"query","schema":{"type":"array","items":{"type":"string"}}}]`
+	const body = `"requestBody":{"content":{"application/json":{"schema":{"type":"object","required":["name","state"],"properties":{
+		"name":{"type":"string"},"state":{"default":"new"},"owner":{"type":"object","required":["id"]},"labels":{"type":"object"}}}}}}`
+	doc := load(t, paths(`"/x":{`+parameters+`,"get":{},"delete":{},"put":{`+body+`},"patch":{`+body+`}}`))
+	api := &recorder{}
+	targets(t, api, func(t *testing.T, opts openapi.Options) {
+		call := direct(t, doc, opts)
+		for _, c := range [][3]string{
+			{"get_x", `{"q":9007199254740993,"ids":[1,"b"]}`, "/x?q=9007199254740993&ids=1&ids=b"},
+			{"get_x", `{"q":1.10}`, "!must be a string"},
+			{"get_x", `{"n":"","q":"","since":"","ids":""}`, "/x?q="},
+			{"delete_x", `{"n":""}`, `!"n" cannot be empty`},
+			{"delete_x", `{"since":""}`, `!"since" cannot be empty`},
+			{"delete_x", `{"q":""}`, "/x?q="},
+			{"put_x", `{"body":{"name":"a","labels":[ ]}}`, `/x{"name":"a","labels":{}}`},
+			{"put_x", `{"body":{"name":"a","labels":[1]}}`, "!must be an object"},
+			{"put_x", `{"body":{"name":7}}`, "!must be a string"},
+			{"put_x", `{"body":{"state":"old"}}`, `!"body.name" is required`},
+			{"patch_x", `{"body":{"state":"old"}}`, `/x{"state":"old"}`},
+			{"patch_x", `{"body":{"owner":{}}}`, `!"body.owner.id" is required`},
+		} {
+			why, refused := strings.CutPrefix(c[2], "!")
+			if refused {
+				wantResult(t, call(c[0], c[1]), true, why)
+				api.none(t)
+				continue
+			}
+			wantResult(t, call(c[0], c[1]), false)
+			got := api.one(t)
+			same(t, c[1], got.RequestURI+string(got.body), c[2])
+		}
+	})
+}
+
 func TestWhatADocumentMeansIsListed(t *testing.T) {
 	for media, want := range map[string]string{
 		`{"example":{"a":1}}`: `{"type":"object","description":"Example: {\"a\":1}"}`,
@@ -36,6 +73,7 @@ func TestPartsKeepWhatTheDocumentDeclares(t *testing.T) {
 		"encoding":{"meta":{"contentType":"application/xml"},"rows":{"contentType":"application/json"},
 			"one":{"contentType":"application/vnd.one+json","style":"form","explode":true},
 			"icon":{"contentType":"image/png","style":"form","headers":{"x-kind":{"schema":{"const":"small"}},"X-Free":{"schema":{"type":"string"}}}}}}`))
+	wantText(t, notes(t, doc), `"X-Free" is not sent`)
 	api := &recorder{}
 	call := direct(t, doc, openapi.Options{Handler: api})
 	wantResult(t, call("op", `{"body":{"meta":"<a/>","icon":{"data":"Yg==","filename":"i"},"rows":[{"a":1},"b"],"one":{"c":2},"page":"<p/>"}}`), false)

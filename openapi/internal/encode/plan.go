@@ -183,6 +183,14 @@ func (p *Plan) bind(c *schema.Checker, values Values, key []byte) (problem strin
 		return invalid(a.Name, "is required, and cannot be null")[0]
 	}
 	before := c.Scanner
+	// Some models give "" for every argument that they do not need.
+	if a.Param != nil && !a.Required && c.Peek() == '"' && isEmptyText(c.Scanner) && (a.Param.In == oas.InPath || !a.Schema.TakesEmpty()) {
+		c.Value()
+		if send.Safe(p.op.Method) {
+			return ""
+		}
+		return invalid(a.Name, "cannot be empty: give a value, or leave it out if the request is right without it")[0]
+	}
 	value, fault := c.Check(a.Schema, p.mode(a))
 	if fault != nil && a.Loose {
 		c.Scanner = before
@@ -195,11 +203,13 @@ func (p *Plan) bind(c *schema.Checker, values Values, key []byte) (problem strin
 	return ""
 }
 
+func isEmptyText(ahead rawjson.Scanner) bool { return string(ahead.Value()) == `""` }
+
 func (p *Plan) mode(a *Argument) schema.Mode {
 	if a.Param == nil {
 		return schema.Forgiving | p.op.Body.Mode
 	}
-	return schema.Forgiving | schema.NullOptional
+	return schema.Forgiving | schema.NullOptional | schema.AsWritten
 }
 
 func (p *Plan) offered() string {

@@ -2,8 +2,11 @@ package oas
 
 import (
 	"cmp"
+	"net/textproto"
 	"strings"
+	"unicode"
 
+	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/openapi/internal/doctree"
 )
 
@@ -20,6 +23,9 @@ func (r *reader) fields(op *Operation, b *Body, encodings *doctree.Node) {
 		}
 		// Generators write the default style beside a part's type, and mean the type.
 		e.Styled = e.Styled && e.ContentType == ""
+		if b.Kind == Multipart {
+			e.Header = r.partHeader(op, n.Get("headers"))
+		}
 		if b.Kind != JSON && b.Kind != Text && IsMarkup(e.ContentType) {
 			b.Schema = b.Schema.WithTextField(n.Key, e.ContentType)
 		}
@@ -32,6 +38,28 @@ func (r *reader) fields(op *Operation, b *Body, encodings *doctree.Node) {
 func IsMarkup(contentType string) bool {
 	essence := Essence(contentType)
 	return strings.HasSuffix(essence, "xml") || strings.HasSuffix(essence, "csv") || essence == "text/html"
+}
+
+// partHeader returns the headers of a part for which the document gives a value.
+func (r *reader) partHeader(op *Operation, headers *doctree.Node) textproto.MIMEHeader {
+	header := textproto.MIMEHeader{}
+	for _, n := range headers.Members() {
+		name := textproto.CanonicalMIMEHeaderKey(n.Key)
+		if name == "Content-Type" || name == "Content-Disposition" {
+			continue
+		}
+		declared, _ := r.Follow(n)
+		value := r.schemas.Build(declared.Get("schema")).Fixed()
+		if text := rawjson.Unquote(value); text != nil {
+			value = text
+		}
+		if value == nil || !Token.MatchString(name) || strings.ContainsFunc(string(value), unicode.IsControl) {
+			op.note(n, "the part's header %.40q is not sent: it has no const or default that a header can hold", n.Key)
+			continue
+		}
+		header.Set(name, string(value))
+	}
+	return header
 }
 
 func noteUnsupported(op *Operation, n *doctree.Node, keywords ...string) {

@@ -4,6 +4,8 @@
 package oas
 
 import (
+	"net/textproto"
+
 	"github.com/mcpmount/mcpmount/internal/inflight/access"
 	"github.com/mcpmount/mcpmount/openapi/internal/doctree"
 	"github.com/mcpmount/mcpmount/openapi/internal/schema"
@@ -109,6 +111,9 @@ type Encoding struct {
 
 	// FileTypes are those that a file in this field may have.
 	FileTypes []string
+
+	// Header is added to the parts of this field.
+	Header textproto.MIMEHeader
 
 	// Styled tells that a field of a form has a style of its own.
 	Styled bool

@@ -60,7 +60,9 @@ func (s *Schema) WithProperty(path []string, p Property) *Schema {
 		change(object.property(name))
 		object.settle()
 	}
-	replace := func(known *property) { *known = property{name: p.Name, schema: p.Schema, declared: true, required: p.Required} }
+	replace := func(known *property) {
+		*known = property{name: p.Name, schema: p.Schema, declared: true, required: p.Required}
+	}
 	name := p.Name
 	if len(path) > 0 {
 		name = path[0]
