@@ -23,8 +23,8 @@ import (
 func callTool(ctx context.Context, args []string, c console) error {
 	var sources sourceFlags
 	cmd := newCommand("call", "Usage: mcpmount call --spec FILE [flags] TOOL [ARGUMENTS]\n\n"+
-		"Calls one tool and prints its result. ARGUMENTS is a JSON object, or - for standard input.\nThe exit status is 1 if the tool fails.", ruleNotes+sourceNotes)
-	sources.register(cmd)
+		"Calls one tool and prints its result. ARGUMENTS is a JSON object, or - for standard input.\nThe exit status is 1 if the tool fails.", sourceNotes)
+	sources.register(cmd, (*specFlags).registerTarget)
 	dryRun := cmd.Bool("dry-run", false, "print the HTTP request, without its secrets, and send nothing")
 	asJSON := cmd.Bool("json", false, "print the whole result as JSON")
 	rest, err := cmd.parse(args, 2, c.out)
@@ -38,34 +38,39 @@ func callTool(ctx context.Context, args []string, c console) error {
 	if err != nil {
 		return err
 	}
-	printer := &requestPrinter{out: c.out, sources: &sources}
+	if err := sources.resolve(cmd); err != nil {
+		return err
+	}
+	printed := false
 	if *dryRun {
-		if sources.upstreams != nil || sources.config != "" {
+		if len(sources.mounts) > 0 {
 			return misuse("--dry-run works with --spec alone")
 		}
-		sources.opts.Client = &http.Client{Transport: printer}
+		for _, d := range sources.documents {
+			d.opts.Client = &http.Client{Transport: &requestPrinter{c.out, &d.specFlags, &printed}}
+			d.standIn = "http://api.invalid"
+		}
 	}
 
 	// Warnings about other operations are of no interest here, but those of the call give its cause.
-	var level slog.LevelVar
-	level.Set(slog.LevelError)
-	logger := slog.New(slog.NewTextHandler(c.err, &slog.HandlerOptions{Level: &level}))
-	srv, stop, err := sources.build(ctx, logger)
-	if err != nil && *dryRun && sources.opts.BaseURL == "" && strings.Contains(err.Error(), "BaseURL") {
-		sources.opts.BaseURL = "http://api.invalid" // the document names no server
-		srv, stop, err = sources.build(ctx, logger)
+	callLevel := sources.level.Level()
+	if !cmd.has("log-level") {
+		callLevel = slog.LevelWarn
+		sources.level.Set(slog.LevelError)
 	}
+	logger := sources.logger(c.err)
+	defer sources.close()
+	srv, err := sources.build(ctx, logger)
 	if err != nil {
 		return err
 	}
-	defer stop()
-	level.Set(slog.LevelWarn)
+	sources.level.Set(callLevel)
 	h := mcpmount.NewHandler(srv, &mcpmount.Options{Logger: logger})
 	result, err := callOnce(ctx, h, &mcp.CallToolParams{Name: rest[0], Arguments: arguments}, c.err)
 	if err != nil {
 		return errors.Join(err, sources.absent()) // the tool may be one of theirs
 	}
-	if printer.printed {
+	if printed {
 		return nil
 	}
 	return printResult(c, result, *asJSON)
@@ -139,24 +144,30 @@ func printResult(c console, result *mcp.CallToolResult, asJSON bool) error {
 // A requestPrinter is a transport that prints its request in place of sending it.
 type requestPrinter struct {
 	out     io.Writer
-	sources *sourceFlags
-	printed bool
+	spec    *specFlags
+	printed *bool
 }
 
 func (p *requestPrinter) RoundTrip(r *http.Request) (*http.Response, error) {
 	shown := r.Clone(r.Context())
 	for name := range shown.Header {
-		if name == "Authorization" || p.sources.opts.Header[name] != nil {
+		if name == "Authorization" || p.spec.opts.Header[name] != nil {
 			shown.Header.Set(name, "(hidden)")
 		}
 	}
+	hidden := map[string]string{}
+	for _, pair := range p.spec.query {
+		name, _, _ := strings.Cut(pair, "=")
+		hidden[name] = "hidden"
+	}
+	shown.URL.RawQuery = withQuery(shown.URL.RawQuery, hidden)
 	shown.URL.User = nil
 	shown.RequestURI = shown.URL.String()
 	dump, err := httputil.DumpRequest(shown, true)
 	if err != nil {
 		return nil, err
 	}
-	p.printed = true
+	*p.printed = true
 	_, err = fmt.Fprintln(p.out, printable(strings.TrimRight(strings.ReplaceAll(string(dump), "\r\n", "\n"), "\n")))
 	return &http.Response{StatusCode: http.StatusNoContent, Header: http.Header{}, Body: http.NoBody, Request: r}, err
 }

@@ -38,15 +38,22 @@ func (c command) list(values *[]string, name, usage string) {
 }
 
 // once is the value of a flag that takes one. Package flag would keep the last,
-// and drop a first --spec without a word.
+// and drop a first --config without a word.
 type once struct {
 	flag.Value
 	given bool
 }
 
+var errTwice = errors.New("the flag is given twice, and takes one value")
+
+func takesOneValue(f *flag.Flag) bool {
+	value, _ := flag.UnquoteUsage(f)
+	return value != "" && !strings.HasSuffix(f.Usage, repeatable)
+}
+
 func (o *once) Set(value string) error {
 	if o.given {
-		return errors.New("the flag is given twice, and takes one value")
+		return errTwice
 	}
 	o.given = true
 	return o.Value.Set(value)
@@ -54,8 +61,9 @@ func (o *once) Set(value string) error {
 
 // parse returns the arguments that are no flags, wherever they stand. There may be most of them.
 func (c command) parse(args []string, most int, out io.Writer) (rest []string, _ error) {
+	c.addScoped(args)
 	c.VisitAll(func(f *flag.Flag) {
-		if value, _ := flag.UnquoteUsage(f); value != "" && !strings.HasSuffix(f.Usage, repeatable) {
+		if _, noted := f.Value.(*notedFlag); !noted && takesOneValue(f) {
 			f.Value = &once{Value: f.Value}
 		}
 	})

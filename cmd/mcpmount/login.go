@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/mcpmount/mcpmount/auth"
 	"github.com/mcpmount/mcpmount/auth/signin"
-	"github.com/mcpmount/mcpmount/openapi"
 )
 
 const loginNotes = "  MCPMOUNT_LOGIN_SECRET      the secret of --login-client\n"
@@ -91,8 +91,8 @@ func (f *loginFlags) allows(account signin.Account) bool {
 // sameAddress ignores the case of ASCII letters. EqualFold alone takes the Kelvin sign for a k.
 func sameAddress(a, b string) bool { return len(a) == len(b) && strings.EqualFold(a, b) }
 
-// mount adds the sign-in server to mux, and returns it, or nil without --login. doc may be nil.
-func (f *loginFlags) mount(mux *http.ServeMux, resource string, doc *openapi.Document, first []string, logger *slog.Logger) (_ auth.Verifier, closeStore func(), _ error) {
+// mount adds the sign-in server to mux, and returns it, or nil without --login.
+func (f *loginFlags) mount(mux *http.ServeMux, resource string, documents []*document, first []string, logger *slog.Logger) (_ auth.Verifier, closeStore func(), _ error) {
 	if f.provider == "" {
 		return nil, func() {}, nil
 	}
@@ -109,9 +109,13 @@ func (f *loginFlags) mount(mux *http.ServeMux, resource string, doc *openapi.Doc
 			return &signin.User{Subject: account.ID, Name: account.Name}, nil
 		},
 	}}
-	if doc != nil {
-		opts.Name = doc.Title
-		opts.Scopes = doc.Scopes()
+	if len(documents) == 1 {
+		opts.Name = documents[0].loaded.Title
+	}
+	for _, d := range documents {
+		scopes := d.loaded.Scopes()
+		maps.Copy(scopes, opts.Scopes)
+		opts.Scopes = scopes
 	}
 	store, err := signin.OpenFile(f.grants)
 	if err != nil {

@@ -8,7 +8,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -18,7 +17,7 @@ import (
 const usage = `mcpmount serves a REST API, and other MCP servers, as MCP tools.
 
 Usage:
-  mcpmount tools --spec FILE                 show the tools that a document gives
+  mcpmount tools --spec FILE                 show the tools of a document or an upstream
   mcpmount call  --spec FILE TOOL [JSON]     call one tool
   mcpmount serve --spec FILE --base-url URL  serve them at http://127.0.0.1:8080/mcp
   mcpmount version
@@ -31,8 +30,6 @@ type console struct {
 	in       io.Reader
 	out, err io.Writer
 }
-
-func (c console) logger() *slog.Logger { return slog.New(slog.NewTextHandler(c.err, nil)) }
 
 // A usageError is a mistake on the command line.
 type usageError struct{ error }

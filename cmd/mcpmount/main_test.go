@@ -69,7 +69,7 @@ func TestCommandLine(t *testing.T) {
 		"0|Usage: mcpmount serve":                    {"help", "serve"},
 		"0|mcpmount (devel)":                         {"version"},
 		`2||mcpmount: there is no command "tool"`:    {"tool"},
-		"2||mcpmount: --spec is needed":              {"tools"},
+		"2||mcpmount: --spec is needed":              {"tools", "--spec="},
 		"nowhere.yaml":                               {"tools", "--spec=nowhere.yaml"},
 		`2||mcpmount: unexpected argument "x"`:       {"tools", pets, "x"},
 		"a rule begins with":                         {"tools", pets, "--exclude=DELETE"},
@@ -78,7 +78,7 @@ func TestCommandLine(t *testing.T) {
 		"${NO_SUCH_KEY} is not set":                  {"tools", pets, "--header=X-Key: ${NO_SUCH_KEY}"},
 		"2||mcpmount: there are no tools":            {"serve"},
 		"--base-url":                                 {"serve", pets},
-		"--read-only applies to":                     {"serve", "--read-only", "--upstream=http://127.0.0.1:1"},
+		"--tag applies to":                           {"serve", "--tag=a", "--upstream=http://127.0.0.1:1"},
 		"or say --no-auth":                           {"serve", pets, echoAPI(t), "--listen=:0"},
 		"--issuer and --resource go together":        {"serve", pets, echoAPI(t), "--issuer=https://login.invalid"},
 		"mcpmount: --allow-origin has":               {"serve", pets, echoAPI(t), "--allow-origin=example.com"},
@@ -97,7 +97,7 @@ func TestCommandLine(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	api, down := echoAPI(t), "http://"+testkit.FreeAddress(t)
 	for want, args := range map[string][]string{
-		"given twice":                  {"tools", pets, pets},
+		"given twice":                  {"tools", pets, "--prefix=a", "--prefix=b"},
 		"a document goes after --spec": {"tools", file(t, "{}")},
 		`"GET,PUT" is no method`:       {"tools", pets, "--include=method=GET,PUT"},
 		"connection refused":           {"call", pets, "--base-url=" + down, "listPets"},

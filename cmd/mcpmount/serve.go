@@ -10,8 +10,10 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -20,13 +22,12 @@ import (
 	"github.com/mcpmount/mcpmount/cluster/redis"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/middleware"
-	"github.com/mcpmount/mcpmount/openapi"
 )
 
 // drainTime is how long running calls get after SIGTERM. Kubernetes kills after 30 seconds.
 const drainTime = 25 * time.Second
 
-const serveNotes = ruleNotes + sourceNotes + loginNotes +
+const serveNotes = sourceNotes + loginNotes +
 	"  MCPMOUNT_API_KEYS          keys that callers of /mcp may use: NAME:KEY,NAME:KEY\n" +
 	"  MCPMOUNT_STATE_KEYS        secrets that seal questions, newest first; by default random\n"
 
@@ -42,10 +43,9 @@ type serveFlags struct {
 }
 
 func (f *serveFlags) register(c command) {
-	f.sourceFlags.register(c)
+	f.sourceFlags.register(c, (*specFlags).registerTarget, (*specFlags).registerServing)
+	f.registerLimits(c)
 	f.authFlags.register(c)
-	c.rules(&f.opts.Confirm, "confirm", "ask the person before the operations that match a `RULE`")
-	c.rules(&f.opts.Resources, "as-resource", "also serve the GET operations that match a `RULE` as resources")
 	c.list(&f.skills, "skills", "serve the skills in `DIR`: each folder that has a SKILL.md")
 	c.StringVar(&f.listen, "listen", "127.0.0.1:8080", "the `ADDRESS` to listen on")
 	c.BoolVar(&f.stdio, "stdio", false, "serve one client on standard input and output, in place of HTTP")
@@ -65,7 +65,7 @@ func (f *serveFlags) register(c command) {
 
 func serve(ctx context.Context, args []string, c console) error {
 	var f serveFlags
-	cmd := newCommand("serve", "Usage: mcpmount serve [--spec FILE] [--upstream [NAME=]URL]… [flags]\n\nServes the tools at /mcp until SIGINT or SIGTERM, and then lets running calls finish.", serveNotes)
+	cmd := newCommand("serve", "Usage: mcpmount serve [--spec FILE] [--upstream [NAME=]URL]… [flags]\n\nServes the tools at /mcp until SIGINT or SIGTERM, and then lets running calls finish.\nSIGHUP reloads the documents and --config.", serveNotes)
 	f.register(cmd)
 	if _, err := cmd.parse(args, 0, c.out); err != nil {
 		return err
@@ -73,13 +73,21 @@ func serve(ctx context.Context, args []string, c console) error {
 	if err := f.check(cmd); err != nil {
 		return err
 	}
-	logger := c.logger()
+	if err := f.resolve(cmd); err != nil {
+		return err
+	}
+	logger := f.logger(c.err)
 	f.handler.Logger = logger
-	srv, stop, err := f.build(ctx, logger)
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	defer f.close()
+	srv, err := f.build(ctx, logger)
 	if err != nil {
 		return err
 	}
-	defer stop()
+	stopReloading := f.reloadOn(ctx, hangups, logger)
+	defer stopReloading()
 	if err := f.checkPinned(); err != nil {
 		return err
 	}
@@ -117,7 +125,7 @@ func (f *serveFlags) check(c command) error {
 // checkPinned finds a misspelt --search-pin. Upstreams may bring any tool later.
 func (f *serveFlags) checkPinned() error {
 	for _, name := range f.pinned {
-		if f.gateway == nil && (f.api == nil || !slices.ContainsFunc(f.api.Report().Tools, func(t openapi.Tool) bool { return t.Tool.Name == name })) {
+		if f.gateway == nil && !slices.ContainsFunc(f.documents, func(d *document) bool { return d.hasTool(name) }) {
 			return misuse(`--search-pin: there is no tool %q; "mcpmount tools" lists them`, name)
 		}
 	}
@@ -183,7 +191,8 @@ func (f *serveFlags) serveStdio(ctx context.Context, srv *mcp.Server, c console)
 
 func (f *serveFlags) serveHTTP(ctx context.Context, srv *mcp.Server, c console) error {
 	mux := http.NewServeMux()
-	signIn, closeStore, err := f.login.mount(mux, f.resource, f.doc, f.scopes, f.handler.Logger)
+	mux.HandleFunc("GET /healthz", f.health)
+	signIn, closeStore, err := f.login.mount(mux, f.resource, f.documents, f.scopes, f.handler.Logger)
 	if err != nil {
 		return err
 	}
@@ -227,6 +236,18 @@ func (f *serveFlags) serveHTTP(ctx context.Context, srv *mcp.Server, c console) 
 	}
 	return untilSignal(ctx, func(context.Context) error { return server.Serve(listener) },
 		func(ctx context.Context) error { return errors.Join(server.Shutdown(ctx), h.Shutdown(ctx)) })
+}
+
+// health answers anyone, so it names nothing. An upstream that is down is no reason
+// to restart this server, so the status is 200 even then.
+func (f *serveFlags) health(w http.ResponseWriter, _ *http.Request) {
+	state := "ok"
+	if f.absent() != nil {
+		state = "degraded"
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	fmt.Fprintf(w, "{\"status\":%q}\n", state)
 }
 
 // untilSignal runs serve until it returns, or until ctx is done and shutdown has had its time.

@@ -5,80 +5,219 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"maps"
 	"os"
 	"regexp"
-	"strings"
+	"slices"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpmount/mcpmount/openapi"
 	"github.com/mcpmount/mcpmount/proxy"
 	"github.com/mcpmount/mcpmount/skill"
 )
 
-const sourceNotes = secretNotes + "  MCPMOUNT_TOKEN_<NAME>      a bearer token for the --upstream of that name, in capitals\n"
+const sourceNotes = ruleNotes + upstreamNotes + scopeNotes + secretNotes +
+	"  MCPMOUNT_TOKEN_<NAME>      one for the --spec or --upstream of that name, in capitals\n"
+
+// startTimeout is longer than the library's, as a client may list only once. It
+// stays under the 30 seconds that clients give a server to start.
+const startTimeout = 20 * time.Second
+
+var namedSource = regexp.MustCompile(`^([\w-]+)=(.*)$`)
 
 // sourceFlags are the flags that say where tools come from.
 type sourceFlags struct {
-	specFlags
+	registerDocument []func(*specFlags, command) // add the flags that a document has in this command
+	settings         []setting                   // of documents and upstreams
+
 	upstreams []string
 	config    string
 	skills    []string // folders; only serve has the flag
+	proxyOpts proxy.Options
+	level     slog.LevelVar
 
-	// What build has mounted; nil without that kind of source.
-	doc     *openapi.Document
-	api     *openapi.API
-	gateway *proxy.Proxy
+	// What resolve makes of them.
+	documents []*document
+	mounts    map[string]proxy.Upstream
+	matches   matches
+
+	gateway *proxy.Proxy // nil without upstreams
 }
 
-func (f *sourceFlags) register(c command) {
-	f.specFlags.register(c)
-	f.registerTarget(c)
-	c.list(&f.upstreams, "upstream", "another MCP server, as `[NAME=]URL`; NAME_ goes before its tools")
+// register adds the flags. Each of more adds some that a document has besides.
+func (f *sourceFlags) register(c command, more ...func(*specFlags, command)) {
+	f.registerDocument = slices.Insert(more, 0, (*specFlags).register)
+	c.note(&f.settings, f.documentCommand(&specFlags{}))
+	c.note(&f.settings, upstreamCommand(&upstreamFlags{}))
+	c.Lookup("spec").Usage = "an OpenAPI or Swagger document, as `[NAME=]FILE` or URL; NAME_ goes before its tools" + repeatable
+	c.list(&f.upstreams, "upstream", "another MCP server, as `[NAME=]URL`; NAME_ goes before its tools, and ${VARIABLE} is expanded")
 	c.StringVar(&f.config, "config", "", "a client's JSON `FILE` of mcpServers, each of which becomes an upstream")
+	c.DurationVar(&f.proxyOpts.StartTimeout, "start-timeout", startTimeout, "wait this `DURATION` for upstreams at the start; a slower one joins later")
+	c.DurationVar(&f.proxyOpts.Refresh, "refresh", 0, "list each upstream again after this `DURATION` (default 30s)")
+	c.IntVar(&f.proxyOpts.MaxMessageBytes, "max-message-bytes", 0, "refuse an upstream's message of over `N` bytes (default 32 MiB)")
+	c.Func("log-level", "log from this `LEVEL` up: debug, info, warn or error", func(text string) error {
+		if f.level.UnmarshalText([]byte(text)) != nil {
+			return errors.New("it takes debug, info, warn or error")
+		}
+		return nil
+	})
 }
 
-// build returns a server with the tools of every source. stop ends the upstreams.
-func (f *sourceFlags) build(ctx context.Context, logger *slog.Logger) (srv *mcp.Server, stop func(), err error) {
+func (f *sourceFlags) documentCommand(spec *specFlags) command {
+	c := newCommand("a document", "", "")
+	for _, register := range f.registerDocument {
+		register(spec, c)
+	}
+	return c
+}
+
+func upstreamCommand(upstream *upstreamFlags) command {
+	c := newCommand("an upstream", "", "")
+	upstream.register(c)
+	return c
+}
+
+func (f *sourceFlags) logger(out io.Writer) *slog.Logger {
+	return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: &f.level}))
+}
+
+// resolve gives each source its flags. It refuses one that would do nothing, as its user counts on it.
+func (f *sourceFlags) resolve(c command) (err error) {
+	if err := f.resolveDocuments(); err != nil {
+		return err
+	}
+	f.mounts, err = f.resolveUpstreams()
+	if err != nil {
+		return err
+	}
+	if len(f.documents)+len(f.mounts)+len(f.skills) == 0 {
+		return misuse("there are no tools; give --spec, --upstream or --config")
+	}
+	if flag := c.first("start-timeout", "refresh", "max-message-bytes"); flag != "" && len(f.mounts) == 0 {
+		return misuse("%s applies to upstreams, and there are none", flag)
+	}
+	for _, s := range f.settings {
+		if err := f.checkSetting(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *sourceFlags) checkSetting(s setting) error {
+	_, isUpstream := f.mounts[s.source]
+	isDocument := slices.ContainsFunc(f.documents, func(d *document) bool { return d.name == s.source })
+	takers := 0
+	if f.isForDocuments(s) {
+		takers += len(f.documents)
+	}
+	if f.isForUpstreams(s) {
+		takers += len(f.mounts)
+	}
+	switch {
+	case s.source != "" && isUpstream && isDocument:
+		return misuse("%s: a document and an upstream are both called %q", s, s.source)
+	case s.source != "" && !isUpstream && !isDocument:
+		return misuse("%s: no --spec or upstream is called %q", s, s.source)
+	case s.source != "" || s.flag == "spec":
+	case takers == 0 && f.isForDocuments(s):
+		return misuse("%s applies to the operations of --spec, and not to upstreams", s)
+	case takers == 0:
+		return misuse("%s applies to upstreams, and there are none", s)
+	case takers > 1 && slices.Contains([]string{"header", "query"}, s.flag):
+		return misuse("%s would go to %d sources; say whose it is, as --NAME.%s", s, takers, s.flag)
+	}
+	return nil
+}
+
+// isForDocuments reports whether every document takes s.
+func (f *sourceFlags) isForDocuments(s setting) bool {
+	return s.source == "" && s.flag != "spec" && f.documentCommand(&specFlags{}).Lookup(s.flag) != nil
+}
+
+// isForUpstreams reports whether every upstream takes s.
+func (f *sourceFlags) isForUpstreams(s setting) bool {
+	known := s.source == "" && upstreamCommand(&upstreamFlags{}).Lookup(s.flag) != nil
+	return known && (len(f.documents) == 0 || s.flag == "read-only" || !f.isForDocuments(s))
+}
+
+// settingsOf returns those that name a source, and those that are for all of its kind.
+func (f *sourceFlags) settingsOf(source string, isForAll func(setting) bool) []setting {
+	return slices.DeleteFunc(slices.Clone(f.settings), func(s setting) bool {
+		return !isForAll(s) && (s.source == "" || s.source != source)
+	})
+}
+
+// resolveUpstreams reads --config anew.
+func (f *sourceFlags) resolveUpstreams() (map[string]proxy.Upstream, error) {
 	upstreams, err := f.readUpstreams()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	info := &mcp.Implementation{Name: "mcpmount", Version: version()}
-	switch {
-	case f.spec == "" && len(upstreams) == 0 && len(f.skills) == 0:
-		return nil, nil, misuse("there are no tools; give --spec, --upstream or --config")
-	case f.spec == "":
-		if flag := f.stray(); flag != "" {
-			return nil, nil, misuse("%s applies to the operations of --spec, and not to upstreams", flag)
+	for _, name := range slices.Sorted(maps.Keys(upstreams)) {
+		flags := &upstreamFlags{Upstream: upstreams[name], name: name, matches: &f.matches}
+		settings := f.settingsOf(name, func(s setting) bool {
+			return f.isForUpstreams(s) && (s.flag != "isolate" || flags.Command != nil)
+		})
+		if err := upstreamCommand(flags).apply(settings); err != nil {
+			return nil, err
 		}
-	default:
-		f.doc, err = f.load(ctx)
+		upstreams[name], err = flags.upstream()
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		info.Name = cmp.Or(f.doc.Title, info.Name)
-		info.Version = cmp.Or(f.doc.Version, info.Version)
 	}
-	srv = mcp.NewServer(info, nil)
+	return upstreams, nil
+}
+
+// build returns a server with the tools of every source. close ends the upstreams.
+func (f *sourceFlags) build(ctx context.Context, logger *slog.Logger) (*mcp.Server, error) {
+	info := &mcp.Implementation{Name: "mcpmount", Version: version()}
+	if err := f.loadDocuments(ctx); err != nil {
+		return nil, err
+	}
+	if len(f.documents) == 1 {
+		info.Name = cmp.Or(f.documents[0].loaded.Title, info.Name)
+		info.Version = cmp.Or(f.documents[0].loaded.Version, info.Version)
+	}
+	srv := mcp.NewServer(info, nil)
 	for _, folder := range f.skills {
 		if err := mountSkills(srv, folder); err != nil {
-			return nil, nil, fmt.Errorf("--skills %s: %w", folder, err)
+			return nil, fmt.Errorf("--skills %s: %w", folder, err)
 		}
 	}
-	if f.doc != nil {
-		f.opts.Logger = logger
-		f.api, err = openapi.Mount(srv, f.doc, &f.opts)
-		if err != nil {
-			return nil, nil, inFlags(err)
+	for _, d := range f.documents {
+		if err := d.mount(srv, logger); err != nil {
+			return nil, f.inDocument(d, err)
 		}
 	}
-	if len(upstreams) == 0 {
-		return srv, func() {}, nil
+	return srv, f.mountUpstreams(ctx, srv, logger)
+}
+
+func (f *sourceFlags) mountUpstreams(ctx context.Context, srv *mcp.Server, logger *slog.Logger) (err error) {
+	if len(f.mounts) == 0 {
+		return nil
 	}
-	f.gateway, err = proxy.Mount(ctx, srv, upstreams, &proxy.Options{Logger: logger})
-	return srv, func() { _ = f.gateway.Close() }, err
+	f.proxyOpts.Logger = logger
+	f.gateway, err = proxy.Mount(ctx, srv, f.mounts, &f.proxyOpts)
+	if err != nil {
+		return err
+	}
+	err = f.matches.check()
+	if err != nil && f.absent() != nil {
+		logger.Warn("a rule has matched nothing so far, but not all upstreams are up", "error", err)
+		return nil
+	}
+	return err
+}
+
+func (f *sourceFlags) close() {
+	if f.gateway != nil {
+		_ = f.gateway.Close()
+	}
 }
 
 func mountSkills(srv *mcp.Server, folder string) error {
@@ -101,53 +240,4 @@ func (f *sourceFlags) absent() (err error) {
 		}
 	}
 	return err
-}
-
-// inFlags adds the flag to an error that names the library's option for it.
-func inFlags(err error) error {
-	if strings.Contains(err.Error(), "BaseURL") {
-		return fmt.Errorf("%w (here, that is --base-url)", err)
-	}
-	return err
-}
-
-// stray names a flag that shapes a document's tools. Without a document it
-// would do nothing, which its user must know.
-func (f *sourceFlags) stray() string {
-	for flag, set := range map[string]bool{
-		"--read-only": f.opts.ReadOnly, "--include": f.opts.Include != nil, "--exclude": f.opts.Exclude != nil, "--tag": f.opts.Tags != nil,
-		"--confirm": f.opts.Confirm != nil, "--pin": f.pins != nil, "--hide": f.hidden != nil, "--header": f.headers != nil, "--base-url": f.opts.BaseURL != "",
-		"--prefix": f.opts.Prefix != "", "--max-name-length": f.opts.MaxNameLength != 0, "--as-resource": f.opts.Resources != nil, "--timeout": f.opts.Timeout != 0,
-	} {
-		if set {
-			return flag
-		}
-	}
-	return ""
-}
-
-var namedUpstream = regexp.MustCompile(`^([\w-]+)=(.*)$`)
-
-func (f *sourceFlags) readUpstreams() (upstreams map[string]proxy.Upstream, err error) {
-	upstreams = map[string]proxy.Upstream{}
-	if f.config != "" {
-		upstreams, err = proxy.ReadConfig(f.config)
-		if err != nil {
-			return nil, err
-		}
-	}
-	for i, text := range f.upstreams {
-		name := fmt.Sprint("upstream", i+1)
-		upstream := proxy.Upstream{URL: text, KeepNames: true}
-		if parts := namedUpstream.FindStringSubmatch(text); parts != nil {
-			name = parts[1]
-			upstream = proxy.Upstream{URL: parts[2]}
-		}
-		if _, taken := upstreams[name]; taken {
-			return nil, misuse("two upstreams are called %q", name)
-		}
-		upstream.Token = strings.TrimSpace(os.Getenv("MCPMOUNT_TOKEN_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))))
-		upstreams[name] = upstream
-	}
-	return upstreams, nil
 }

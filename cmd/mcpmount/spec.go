@@ -1,14 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/mcpmount/mcpmount/openapi"
@@ -21,7 +20,7 @@ tag=pets, joined by commas; all of them must hold.
 
 const secretNotes = `
 Environment:
-  MCPMOUNT_BEARER_TOKEN      a bearer token for the API; --header takes ${NAME} for others
+  MCPMOUNT_BEARER_TOKEN      a bearer token for the API; --header and --query take ${NAME}
 `
 
 // specFlags are the flags that choose a document and its operations.
@@ -30,7 +29,7 @@ type specFlags struct {
 	loader openapi.Loader
 	opts   openapi.Options
 
-	headers, pins, hidden []string
+	headers, query, pins, hidden, renames []string
 }
 
 func (f *specFlags) register(c command) {
@@ -42,7 +41,7 @@ func (f *specFlags) register(c command) {
 	c.rules(&f.opts.OptionalTasks, "task", "let slow calls of the operations that match a `RULE` become tasks")
 	c.rules(&f.opts.RequiredTasks, "required-task", "run the operations that match a `RULE` only as tasks")
 	c.rules(&f.opts.Jobs, "job", "follow the operations that match a `RULE` and answer 202, as tasks")
-	c.BoolVar(&f.opts.ReadOnly, "read-only", false, "keep only the operations that change nothing")
+	c.BoolVar(&f.opts.ReadOnly, "read-only", false, "keep only the operations that change nothing, and the upstreams' tools that say so")
 	c.BoolVar(&f.opts.DisableSearch, "no-search", false, "list every tool; by default more than 128 tools or 100 KB are served by search")
 	c.BoolVar(&f.opts.WholeResults, "whole-results", false, "leave results as they are; by default one over 40,000 bytes is shortened and kept")
 	c.StringVar(&f.opts.Prefix, "prefix", "", "`TEXT` to put before each tool's name")
@@ -50,15 +49,26 @@ func (f *specFlags) register(c command) {
 	c.BoolVar(&f.opts.OutputSchema, "output-schema", false, "list the shape of each result")
 	c.list(&f.opts.AllowSlashes, "allow-slashes", "a path parameter's `NAME`, whose values may span segments")
 	c.list(&f.opts.EscapeSlashes, "escape-slashes", "a path parameter's `NAME`, whose slashes are sent as %2F")
+	c.list(&f.renames, "rename", "give a tool another name, as `OLD=NEW`")
+	c.list(&f.query, "query", "add this to the query of each request, as `NAME=VALUE`, such as 'api_key=${KEY}'")
+	c.list(&f.opts.ShowHeaders, "show-header", "let the model see the response's header of this `NAME`")
 	c.list(&f.pins, "pin", "give an argument a fixed value, as `NAME=VALUE`, and hide it")
 	c.list(&f.hidden, "hide", "hide the optional argument of this `NAME`")
-	c.list(&f.headers, "header", "send this `HEADER` to the API, such as 'X-Api-Key: ${KEY}'")
+	c.list(&f.headers, "header", "send this `HEADER` to the API or upstream, such as 'X-Api-Key: ${KEY}'")
 }
 
 // registerTarget adds the flags of the commands that send requests.
 func (f *specFlags) registerTarget(c command) {
 	c.StringVar(&f.opts.BaseURL, "base-url", "", "the API's `URL`; by default the document's first absolute server")
-	c.DurationVar(&f.opts.Timeout, "timeout", 0, "give up on a request to the API after this `DURATION`, such as 5s (default 30s)")
+	c.StringVar(&f.opts.BasePath, "base-path", "", "the `PATH` that replaces that of the document's server; / is none")
+	c.IntVar(&f.opts.MaxResponseBytes, "max-response-bytes", 0, "cut a response off after `N` bytes (default 16 MiB)")
+	c.DurationVar(&f.opts.Timeout, "timeout", 0, "give up on a call after this `DURATION` (default 10m, or half a minute without progress; 30m for an upstream)")
+}
+
+// registerServing adds the flags that need a client.
+func (f *specFlags) registerServing(c command) {
+	c.rules(&f.opts.Confirm, "confirm", "ask the person before the operations that match a `RULE`")
+	c.rules(&f.opts.Resources, "as-resource", "also serve the GET operations that match a `RULE` as resources")
 }
 
 func (c command) rules(rules *[]openapi.Rule, name, usage string) {
@@ -102,18 +112,10 @@ func parseRule(text string) (rule openapi.Rule, err error) {
 
 // load reads the document, and completes f.opts from the flags and the environment.
 func (f *specFlags) load(ctx context.Context) (doc *openapi.Document, err error) {
-	f.opts.BearerToken = strings.TrimSpace(os.Getenv("MCPMOUNT_BEARER_TOKEN"))
-	f.opts.Header = http.Header{}
-	for _, header := range f.headers {
-		name, value, ok := strings.Cut(header, ":")
-		if !ok {
-			return nil, misuse("--header takes 'Name: value'")
-		}
-		value, err = expand(value)
-		if err != nil {
-			return nil, fmt.Errorf("--header %s: %w", name, err)
-		}
-		f.opts.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
+	f.opts.BearerToken = cmp.Or(f.opts.BearerToken, strings.TrimSpace(os.Getenv("MCPMOUNT_BEARER_TOKEN")))
+	f.opts.Header, err = parseHeaders(f.headers)
+	if err != nil {
+		return nil, err
 	}
 	switch {
 	case f.spec == "":
@@ -123,43 +125,41 @@ func (f *specFlags) load(ctx context.Context) (doc *openapi.Document, err error)
 	default:
 		doc, err = f.loader.LoadFile(ctx, f.spec)
 	}
-	if err != nil || len(f.pins)+len(f.hidden) == 0 {
+	if err != nil || len(f.pins)+len(f.hidden)+len(f.query)+len(f.renames) == 0 {
 		return doc, err
 	}
 	return doc, f.customize(doc)
 }
 
-// customize applies --pin and --hide. A misspelt name must not leave an argument to the model.
-func (f *specFlags) customize(doc *openapi.Document) error {
-	changes := map[string]func(*openapi.Argument){}
-	for _, name := range f.hidden {
-		changes[name] = func(a *openapi.Argument) { a.Hidden = true }
-	}
-	for _, pin := range f.pins {
-		name, value, ok := strings.Cut(pin, "=")
+func parseHeaders(lines []string) (http.Header, error) {
+	header := http.Header{}
+	for _, line := range lines {
+		name, value, ok := strings.Cut(line, ":")
 		if !ok {
-			return misuse("--pin takes NAME=VALUE")
+			return nil, misuse("--header takes 'Name: value'")
 		}
 		value, err := expand(value)
 		if err != nil {
-			return fmt.Errorf("--pin %s: %w", name, err)
+			return nil, fmt.Errorf("--header %s: %w", name, err)
 		}
-		changes[name] = func(a *openapi.Argument) { a.Pin = openapi.Constant(value) }
+		header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
-	unused := maps.Clone(changes)
-	f.opts.Customize = func(op *openapi.Operation) error {
-		for _, a := range op.Arguments {
-			for _, name := range []string{a.Name, a.Parameter} {
-				if change := changes[name]; change != nil {
-					change(a)
-					delete(unused, name)
-				}
-			}
+	return header, nil
+}
+
+// parsePairs reads the values of a flag that have the form NAME=VALUE.
+func parsePairs(flag, form string, texts []string) (map[string]string, error) {
+	pairs := map[string]string{}
+	for _, text := range texts {
+		name, value, ok := strings.Cut(text, "=")
+		if !ok || name == "" {
+			return nil, misuse("%s takes %s", flag, form)
 		}
-		return nil
+		value, err := expand(value)
+		if err != nil {
+			return nil, fmt.Errorf("%s %s: %w", flag, name, err)
+		}
+		pairs[name] = value
 	}
-	if _, err := openapi.Inspect(doc, &f.opts); err != nil || len(unused) == 0 {
-		return err
-	}
-	return fmt.Errorf("--pin or --hide names %q, which no selected operation takes", slices.Sorted(maps.Keys(unused)))
+	return pairs, nil
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -21,11 +22,12 @@ const bytesPerToken = 4
 
 func tools(ctx context.Context, args []string, c console) error {
 	var (
-		spec    specFlags
+		sources sourceFlags
 		clients []string
 	)
-	cmd := newCommand("tools", "Usage: mcpmount tools --spec FILE [flags]\n\nShows the tools that a document gives, what was skipped, and what clients would refuse.\nIt sends nothing to the API.", ruleNotes)
-	spec.register(cmd)
+	cmd := newCommand("tools", "Usage: mcpmount tools [--spec FILE] [--upstream [NAME=]URL]… [flags]\n\n"+
+		"Shows the tools that the sources give, what was skipped, and what clients would refuse.\nIt sends nothing to a document's API, and only lists an upstream.", sourceNotes)
+	sources.register(cmd)
 	asJSON := cmd.Bool("json", false, `print {"tools":[…]} as tools/list would; findings go to standard error`)
 	strict := cmd.Bool("strict", false, "exit with 1 if an operation is skipped or a client would refuse something")
 	cmd.list(&clients, "client", "check only for this `CLIENT`: "+strings.Join(clientNames(), ", "))
@@ -37,11 +39,14 @@ func tools(ctx context.Context, args []string, c console) error {
 			return misuse("--client takes one of %s, not %q", strings.Join(clientNames(), ", "), client)
 		}
 	}
-	doc, err := spec.load(ctx)
-	if err != nil {
+	if !cmd.has("log-level") {
+		sources.level.Set(slog.LevelError + 1) // the findings say it all
+	}
+	if err := sources.resolve(cmd); err != nil {
 		return err
 	}
-	report, err := openapi.Inspect(doc, &spec.opts)
+	defer sources.close()
+	report, err := sources.inspect(ctx, sources.logger(c.err))
 	if err != nil {
 		return err
 	}
@@ -54,8 +59,9 @@ func tools(ctx context.Context, args []string, c console) error {
 	} else {
 		err = printTable(out, report.Tools)
 	}
-	faults := printFindings(findings, report, refusals(report.Tools, clients, spec.opts.DisableSearch))
-	err = cmp.Or(err, out.Flush())
+	faults := printFindings(findings, report, refusals(report.Tools, clients, sources.listsAll()))
+	faults += sources.printSkipped(findings)
+	err = cmp.Or(err, out.Flush(), sources.absent())
 	if err == nil && *strict && faults > 0 {
 		err = fmt.Errorf("--strict: %d of the findings are faults", faults)
 	}
@@ -86,7 +92,7 @@ func printTable(out io.Writer, tools []openapi.Tool) error {
 		}
 		tokens := len(encoded) / bytesPerToken
 		total += tokens
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\n", t.Tool.Name, oneLine(t.Method+" "+t.Path), hints(t.Tool.Annotations), tokens)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\n", oneLine(t.Tool.Name), oneLine(t.Method+" "+t.Path), hints(t.Tool), tokens)
 	}
 	fmt.Fprintf(table, "\n%d tools, about %d tokens\n", len(tools), total)
 	return table.Flush()
@@ -94,15 +100,15 @@ func printTable(out io.Writer, tools []openapi.Tool) error {
 
 func oneLine(text string) string { return printable(strings.Join(strings.Fields(text), " ")) }
 
-func hints(a *mcp.ToolAnnotations) string {
-	if a.ReadOnlyHint {
+func hints(tool *mcp.Tool) string {
+	if isReadOnly(tool) {
 		return "read-only"
 	}
 	var words []string
-	if a.DestructiveHint == nil || *a.DestructiveHint {
+	if isDestructive(tool) {
 		words = append(words, "destructive")
 	}
-	if a.IdempotentHint {
+	if tool.Annotations != nil && tool.Annotations.IdempotentHint {
 		words = append(words, "idempotent")
 	}
 	return cmp.Or(strings.Join(words, ", "), "-")
