@@ -213,7 +213,7 @@ func (p *Page) IsLater() bool {
 
 // Sequel returns what follows p.
 func (p *Page) Sequel() Sequel {
-	if !p.hasList {
+	if !p.hasList && p.parameter(cursorNames) == nil { // some APIs leave an empty list out, and still have a next page
 		return Sequel{}
 	}
 	facts := p.facts()

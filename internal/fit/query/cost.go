@@ -5,7 +5,10 @@ import (
 	"errors"
 	"regexp"
 	"regexp/syntax"
+	"slices"
+	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 const (
@@ -39,6 +42,9 @@ func (m *meter) check() error {
 type pattern struct {
 	*regexp.Regexp
 	size int64
+
+	// words are in lower case, and every match has one of them. They may be nil.
+	words []string
 }
 
 func compilePattern(text string) (*pattern, error) {
@@ -52,11 +58,62 @@ func compilePattern(text string) (*pattern, error) {
 		return nil, errors.New("the pattern is too large")
 	}
 	compiled, err := regexp.Compile(text)
-	return &pattern{compiled, int64(len(program.Inst))}, err
+	return &pattern{compiled, int64(len(program.Inst)), wordsOf(tree)}, err
+}
+
+// wordsOf returns ASCII words of which every match of tree has one, or nil if it finds none.
+func wordsOf(tree *syntax.Regexp) (words []string) {
+	switch tree.Op {
+	case syntax.OpLiteral:
+		if word := string(tree.Rune); isASCII(word) {
+			return []string{strings.ToLower(word)}
+		}
+	case syntax.OpCapture, syntax.OpPlus:
+		return wordsOf(tree.Sub[0])
+	case syntax.OpConcat:
+		for _, part := range tree.Sub {
+			if own := wordsOf(part); own != nil && (words == nil || len(own[0]) > len(words[0])) {
+				words = own
+			}
+		}
+	case syntax.OpAlternate:
+		for _, branch := range tree.Sub {
+			own := wordsOf(branch)
+			if own == nil {
+				return nil
+			}
+			words = append(words, own...)
+		}
+	default:
+	}
+	return words
+}
+
+func isASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
+// mayMatch rules out most texts many times faster than package regexp, which has no
+// shortcut for a pattern that ignores case.
+func (p *pattern) mayMatch(text string) bool {
+	if p.words == nil || !isASCII(text) {
+		return true
+	}
+	lower := strings.ToLower(text)
+	return slices.ContainsFunc(p.words, func(word string) bool { return strings.Contains(lower, word) })
 }
 
 // match returns where p is in text, or nil. Once the meter has run out it finds nothing.
 func (m *meter) match(p *pattern, text string) []int {
+	m.steps += int64(len(p.words) * len(text))
+	if m.steps > maxMatchSteps || !p.mayMatch(text) {
+		return nil
+	}
 	m.steps += p.size * int64(len(text))
 	if m.steps > maxMatchSteps {
 		return nil

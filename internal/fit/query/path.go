@@ -104,8 +104,9 @@ func AppendMember(object []byte, name string, value []byte) []byte {
 	return append(append(rawjson.AppendString(object, name), ':'), value...)
 }
 
-// FindList returns value if it is an array. Else it returns the largest array
-// among its members or, failing that, among theirs. list is nil if there is none.
+// FindList returns value if it is an array. Else it returns the member that has a usual
+// name for a list, or the largest array among its members or, failing that, among theirs.
+// list is nil if there is none.
 func FindList(value []byte) (at string, list []byte) {
 	if value[0] == '[' {
 		return "", value
@@ -117,6 +118,9 @@ func FindList(value []byte) (at string, list []byte) {
 	}
 	escape := strings.NewReplacer(".", `\.`).Replace
 	for name, member := range Members(value) {
+		if member[0] == '[' && (name == "data" || name == "items" || name == "results") {
+			return name, member
+		}
 		consider(escape(name), member)
 	}
 	if len(list) > len("[]") {

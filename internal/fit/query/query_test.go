@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/big"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -103,7 +104,7 @@ func TestWrongQuerySaysWhatIsThere(t *testing.T) {
 }
 
 func TestCostIsBounded(t *testing.T) {
-	long := `"` + strings.Repeat("a", 2<<20) + `"`
+	long := `"` + strings.Repeat("a", 2<<20) + `b"`
 	if got := ask(t.Context(), long, query.Spec{Grep: "(a?){900}b"}); !strings.Contains(got, "too costly") {
 		t.Errorf("a large pattern on a long line: %.200s", got)
 	}
@@ -151,6 +152,26 @@ func TestNumbersStayExact(t *testing.T) {
 		if !same || exact(string(got.Sum)).Cmp(sum) != 0 {
 			t.Fatalf("%s of %s:\n got %s\nwant %s", spec.Where, items, answer, want)
 		}
+	}
+}
+
+// Package regexp is the oracle for the shortcut that passes lines over.
+func TestGrepFindsWhatItsPatternMatches(t *testing.T) {
+	random := rand.New(rand.NewPCG(16, 3))
+	join := func(n int, parts ...string) (text string) {
+		for range 1 + random.IntN(n) {
+			text += parts[random.IntN(len(parts))]
+		}
+		return text
+	}
+	for range 2000 {
+		pattern := join(4, "k", "Ks", "s", "é", "|", "(k|sk)", "(s|)", "k?", "s+", "(ks)*", ".", "[ks]", "(?-i:K)", "k{0,2}")
+		line := join(5, "k", "K", "s", "S", "É", "\u212a", "\u017f", " ")
+		want := `{"matches":0}`
+		if regexp.MustCompile("(?i)" + pattern).MatchString(line) {
+			want = `{"matches":1}`
+		}
+		testkit.Equal(t, pattern+" on "+line, ask(t.Context(), `"`+line+`"`, query.Spec{Grep: pattern, Count: true}), want)
 	}
 }
 

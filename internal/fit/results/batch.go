@@ -30,6 +30,7 @@ func (h *helperCall) batch(ctx context.Context, arguments []byte) (mcp.Result, e
 	}
 	steps, err := h.plan(r)
 	if err != nil {
+		h.auditHidden(ctx, r)
 		return refusal(wire.BatchTool, err), nil
 	}
 	if err := h.confirm(ctx, steps); err != nil {
@@ -85,7 +86,13 @@ func (h *helperCall) batchReport(ctx context.Context, steps []step, done []conte
 	}
 	a.Notes = append(a.Notes, remarks...)
 	source := &source{Result: kept.Result{Tools: toolNames(steps), Value: a.Data}}
-	if fields == nil {
+	if fields != nil && len(done) > 0 {
+		if _, missed := fields.Pick(a.Data); len(missed) == fields.Len() { // the calls are made, so this is no error
+			a.Fields = nil
+			a.Notes = append(a.Notes, "Nothing matches fields; "+query.Describe(a.Data)+".")
+		}
+	}
+	if a.Fields == nil {
 		a.Data = query.Array(acknowledgements)
 	}
 	result := h.answer(ctx, source, a)

@@ -40,6 +40,10 @@ func TestBatch(t *testing.T) {
 			requests: `DELETE /orders/1; DELETE /orders/2; DELETE /orders/1000`,
 			isError:  true,
 		}, {
+			arguments: `{"tool":"getOrder","arguments":{"id":1},"fields":"cost"}`,
+			want:      `{"done":1,"note":"Nothing matches fields; the items have id, state, price, secret, text.","data":[{"id":1,"state":"paid"}]}`,
+			requests:  `GET /orders/1`,
+		}, {
 			arguments: `{"tool":"deleteOrder","each":[{"id":1},{"_tool":"nothing"}]}`,
 			want:      `batch_call: there is no tool named "nothing" that it can run. No tool was run`,
 			isError:   true,
@@ -116,7 +120,8 @@ func TestEachItemPassesMiddlewareAsItself(t *testing.T) {
 	got := callTool(t, session, "batch_call", `{"tool":"deleteOrder","each":[{"id":1},{"id":2},{"id":3},{"id":4}]}`)
 	contains(t, got.text, "Items 0 to 1 ran, and must not be sent again. Item 2 failed. Item 3 did not run.")
 	testkit.Equal(t, "requests", s.seen(), "DELETE /orders/1; DELETE /orders/2")
-	testkit.Equal(t, log.String(), strings.Count(log.String(), "deleteOrder"), 3)
+	testkit.Equal(t, log.String(), strings.Count(log.String(), "name=deleteOrder"), 3)
+	testkit.Equal(t, log.String(), strings.Count(log.String(), "name=editOrder"), 1)
 }
 
 func TestBatchSaysWhatRanWhateverStopsIt(t *testing.T) {

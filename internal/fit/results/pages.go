@@ -83,7 +83,7 @@ func (h *helperCall) followPages(ctx context.Context, tool *mcp.Tool, first *pag
 	items := slices.Clip(first.Items)
 	seen := map[[sha256.Size]byte]bool{sha256.Sum256(query.Array(items)): true}
 	page, sequel := first, first.Sequel()
-	total := sequel.Total
+	list, total := first.List, sequel.Total
 	stopped := ""
 	for count := 1; sequel.Next != nil; count++ {
 		changes := objectOf(sequel.Next)
@@ -102,7 +102,8 @@ func (h *helperCall) followPages(ctx context.Context, tool *mcp.Tool, first *pag
 		}
 		left.pages--
 		left.bytes -= len(c.value)
-		page = pageOf(tool, arguments, c, first.List)
+		page = pageOf(tool, arguments, c, list)
+		list = page.List // a page without items may have had no list at all
 		digest := sha256.Sum256(query.Array(page.Items))
 		isRepeat := len(page.Items) > 0 && seen[digest]
 		seen[digest] = true
@@ -132,7 +133,7 @@ func (h *helperCall) followPages(ctx context.Context, tool *mcp.Tool, first *pag
 	case total > 0 && total != len(items):
 		caveat = fmt.Sprintf("The API counts %d items, and its pages had %d.", total, len(items))
 	}
-	return query.Nest(first.List, query.Array(items)), caveat, nil
+	return query.Nest(list, query.Array(items)), caveat, nil
 }
 
 func objectOf(members map[string][]byte) []byte {

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,7 @@ func (h *helperCall) query(ctx context.Context, arguments []byte) (mcp.Result, e
 	}
 	steps, err := h.plan(r)
 	if err != nil {
+		h.auditHidden(ctx, r)
 		return refusal(wire.QueryTool, err), nil
 	}
 	if i := slices.IndexFunc(steps, func(s step) bool { return !pipeline.OnlyReads(s.tool) }); i >= 0 {
@@ -92,7 +94,7 @@ func (h *helperCall) keep(ctx context.Context, s *source) {
 
 // ask answers q about s.
 func (h *helperCall) ask(ctx context.Context, s *source, q *query.Query) *mcp.CallToolResult {
-	a, err := q.Run(ctx, s.Value)
+	a, err := h.evaluate(ctx, q, s.Value)
 	if err != nil {
 		return h.wrongQuestion(ctx, s, err)
 	}
@@ -118,7 +120,7 @@ func (h *helperCall) answer(ctx context.Context, s *source, a *query.Answer) *mc
 	if s.Caveat != "" {
 		limit.Notes = slices.Insert(limit.Notes, 0, s.Caveat)
 	}
-	isWhole := len(a.Data) == len(s.Value) && string(a.Data) == string(s.Value)
+	isWhole := bytes.Equal(a.Data, s.Value)
 	if len(s.Value) >= worthKeeping && s.handle == "" && (!isWhole || a.Fields != nil) {
 		h.keep(ctx, s)
 		limit.Handle = s.handle
@@ -175,7 +177,7 @@ func (h *helperCall) askEach(ctx context.Context, steps []step, r *request, q *q
 		if s == nil {
 			continue
 		}
-		a, err := q.Run(ctx, s.Value)
+		a, err := h.evaluate(ctx, q, s.Value)
 		if err != nil {
 			return failure(fmt.Errorf("item %d: %w", i, err)), nil
 		}

@@ -41,6 +41,7 @@ type Budget struct {
 type fitter struct {
 	pipeline *pipeline.Pipeline
 	store    kept.Store
+	turns    *turns
 	listed   toolcache.Cache[*mcp.Tool]
 
 	// late tells that a Budget took the slot while the server was serving, so that
@@ -61,7 +62,7 @@ func install(p *pipeline.Pipeline, late bool) *fitter {
 	f, _ := p.ResultsLayer(func() pipeline.Layer {
 		p.AddHelper(wire.QueryTool)
 		p.AddHelper(wire.BatchTool)
-		return &fitter{pipeline: p, late: late, ownSealer: sync.OnceValue(func() *inflight.Sealer {
+		return &fitter{pipeline: p, turns: newTurns(), late: late, ownSealer: sync.OnceValue(func() *inflight.Sealer {
 			return inflight.NewSealer(inflight.SealOptions{}, cluster.NewMemory())
 		})}
 	}).(*fitter)

@@ -56,6 +56,9 @@ func Parse(paths []string) (*Fields, error) {
 	return f, nil
 }
 
+// Len returns how many paths f has.
+func (f *Fields) Len() int { return len(f.paths) }
+
 // SelectsByPosition reports whether f begins with a range, which can also cut a string.
 func (f *Fields) SelectsByPosition() bool { return f != nil && f.root.to > 0 }
 
