@@ -2,6 +2,7 @@ package openapi
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/inflight/access"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
+	"github.com/mcpmount/mcpmount/internal/preflight/probe"
 	"github.com/mcpmount/mcpmount/internal/wire"
 	"github.com/mcpmount/mcpmount/openapi/internal/encode"
 	"github.com/mcpmount/mcpmount/openapi/internal/schema"
@@ -34,6 +36,12 @@ type tool struct {
 	unlisted []schema.Argument // its arguments, if they are too large to list whole
 	settings *settings
 
+	inputs    *inputs
+	partial   *partialUpdate // nil unless it is one
+	secrets   *secrets
+	subject   func(context.Context, json.RawMessage) (string, error)
+	sensitive bool
+
 	taskMode  pipeline.TaskMode
 	startsJob bool
 }
@@ -47,7 +55,13 @@ func (t *tool) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToo
 	if err := t.joinTask(ctx, inv); err != nil {
 		return nil, err
 	}
-	resp, err := t.exchange(ctx, inv, outer, req.Params.Arguments, "")
+	var resp *send.Response
+	var err error
+	if p := probe.From(ctx); p != nil {
+		resp, err = t.probed(ctx, p, inv, outer, req.Params.Arguments)
+	} else {
+		resp, err = t.exchange(ctx, inv, outer, req.Params.Arguments, "")
+	}
 	if read, ok := ctx.Value(readKey{t.listed.Name}).(*read); ok && (inv == nil || inv.Role == inflight.Twin) {
 		read.note(t, resp, err)
 	}
@@ -93,44 +107,77 @@ func (t *tool) exchange(ctx context.Context, inv *inflight.Invocation, outer htt
 		return nil, err
 	}
 	var space [16][]byte
-	var req send.Request
-	values, err := t.encode(ctx, inv, outer, arguments, space[:0], &req)
+	values, remark, err := t.bind(ctx, outer, arguments, space[:0])
 	if err != nil {
 		return nil, err
 	}
+	var req send.Request
+	if err := t.encode(ctx, inv, values, &req); err != nil {
+		return nil, err
+	}
 	if t.confirm {
-		question := t.question(slices.Clone(values), outer)
-		if question.About != approved {
-			if err := confirm(ctx, inv, question); err != nil {
+		c := t.confirmation(slices.Clone(values), outer)
+		if c.about != approved {
+			if err := t.askApproval(ctx, inv, arguments, c); err != nil {
 				return nil, err
 			}
 			// An older client's answer takes its time, in which Reload may have come.
 			if current := t.settings.current(t.listed.Name); current == nil {
 				return nil, send.NotSent("The tool was removed while the user was asked")
 			} else if current != t {
-				return current.exchange(ctx, inv, outer, arguments, question.About)
+				return current.exchange(ctx, inv, outer, arguments, c.about)
 			}
 		}
 	}
-	return t.send(ctx, outer, req)
+	var resp *send.Response
+	if t.partial != nil {
+		resp, err = t.update(ctx, inv, outer, slices.Clone(values), req)
+	} else {
+		resp, err = t.send(ctx, outer, req)
+	}
+	if err == nil && remark != "" {
+		resp.Remarks = append(resp.Remarks, remark)
+	}
+	return resp, err
 }
 
-// encode validates the arguments and writes their request into req. It appends their values to space.
-func (t *tool) encode(ctx context.Context, inv *inflight.Invocation, outer http.Header, arguments []byte, space encode.Values, req *send.Request) (encode.Values, error) {
-	values, err := t.plan.Bind(space, arguments, outer)
+// bind validates the arguments, and appends their values to space with those that
+// the app gives. The remark is for the result, and may be "".
+func (t *tool) bind(ctx context.Context, outer http.Header, arguments []byte, space encode.Values) (_ encode.Values, remark string, _ error) {
+	values, mayHaveUndeclared, err := t.plan.Bind(space, arguments, outer)
 	if err != nil {
-		return nil, err
+		return nil, "", err
+	}
+	if mayHaveUndeclared {
+		remark = t.inputs.undeclaredRemark(values)
+	}
+	if err := t.complete(ctx, values); err != nil {
+		return nil, "", err
 	}
 	if err := t.plan.Pin(ctx, values); err != nil {
-		return nil, send.Unprepared(ctx, t.settings.Logger, "Pin of "+t.route, err)
+		return nil, "", send.Unprepared(ctx, t.settings.Logger, "Pin of "+t.route, err)
 	}
-	if err := t.plan.Encode(req, values); err != nil {
-		return nil, err
-	}
-	return values, t.checkRoute(ctx, inv, req.Path)
+	return values, remark, nil
 }
 
+// encode writes the request for values into req, if it keeps to its route.
+func (t *tool) encode(ctx context.Context, inv *inflight.Invocation, values encode.Values, req *send.Request) error {
+	if err := t.plan.Encode(req, values); err != nil {
+		return err
+	}
+	return t.checkRoute(ctx, inv, req.Path)
+}
+
+// send returns the response as a model may see it.
 func (t *tool) send(ctx context.Context, outer http.Header, req send.Request) (*send.Response, error) {
+	resp, err := t.sendUnredacted(ctx, outer, req)
+	if resp != nil {
+		t.secrets.hide(resp)
+	}
+	return resp, err
+}
+
+func (t *tool) sendUnredacted(ctx context.Context, outer http.Header, req send.Request) (*send.Response, error) {
 	resp, err := t.settings.target.Send(ctx, outer, req)
 	if err != nil {
 		return nil, err

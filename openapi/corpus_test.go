@@ -36,7 +36,7 @@ func TestCorpus(t *testing.T) {
 				t.Fatal(err)
 			}
 			api := &recorder{}
-			opts := openapi.Options{Handler: api, CompleteDocument: true, OutputSchema: true}
+			opts := openapi.Options{Handler: api, CompleteDocument: true, OutputSchema: true, AllowSensitive: []openapi.Rule{{Path: "/**"}}}
 			report, call := inspect(t, doc, &opts), direct(t, doc, opts)
 			same(t, "tools", strconv.Itoa(len(report.Tools)), columns[3])
 			for _, note := range report.Notes {

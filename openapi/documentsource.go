@@ -5,6 +5,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/openapi/internal/doctree"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
+	"github.com/mcpmount/mcpmount/openapi/internal/overlay"
 )
 
 // A documentSource holds the text of a document, which is far smaller than its tree.
@@ -12,6 +13,7 @@ type documentSource struct {
 	location string
 	entry    []byte
 	open     func(location string) ([]byte, error)
+	overlays [][]byte
 }
 
 // newSource reads each further file once, so that every tree is that of the same document.
@@ -33,7 +35,11 @@ func newSource(location string, entry []byte, open func(string) ([]byte, error))
 }
 
 func (s *documentSource) tree() (*doctree.Files, error) {
-	return doctree.Read(s.location, s.entry, s.open)
+	files, err := doctree.Read(s.location, s.entry, s.open)
+	for i := 0; i < len(s.overlays) && err == nil; i++ {
+		err = overlay.Apply(files, s.overlays[i])
+	}
+	return files, err
 }
 
 func (s *documentSource) document() (*Document, error) {
@@ -45,5 +51,5 @@ func (s *documentSource) document() (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Document{Title: api.Title, Version: api.Version, Description: api.Description, api: api, source: s}, nil
+	return &Document{Title: api.Title, Version: api.Version, Description: api.Description, api: api, source: s, swagger: files.Root.Get("swagger") != nil}, nil
 }

@@ -25,8 +25,8 @@ paths:
       - {name: X-Tenant, in: header, schema: {type: string}}
     get: {operationId: getPet, summary: Get a pet}
     delete: {operationId: deletePet, summary: Delete a pet}
-  /admin/keys:
-    get: {operationId: listKeys}
+  /admin/stats:
+    get: {operationId: getStats}
 `)
 
 func Example() {
@@ -101,7 +101,7 @@ func ExampleRule() {
 	// Output:
 	// getPet {"type":"object","properties":{"id":{"type":"integer"},"X-Tenant":{"type":"string"}},"required":["id"],"additionalProperties":false}
 	// deletePet {"type":"object","properties":{"id":{"type":"integer"},"X-Tenant":{"type":"string"}},"required":["id"],"additionalProperties":false}
-	// excluded GET /admin/keys: it is left out by Exclude (at #/paths/~1admin~1keys/get)
+	// excluded GET /admin/stats: it is left out by Exclude (at #/paths/~1admin~1stats/get)
 }
 
 // tenantOf stands for the app's own way to know its caller.
@@ -123,7 +123,7 @@ func ExampleOperation() {
 	}
 	printTools(opts)
 	// Output:
-	// listKeys {"type":"object","properties":{},"additionalProperties":false}
+	// getStats {"type":"object","properties":{},"additionalProperties":false}
 	// getPet {"type":"object","properties":{"pet_id":{"type":"integer","description":"From listPets."}},"required":["pet_id"],"additionalProperties":false}
 	// deletePet {"type":"object","properties":{"pet_id":{"type":"integer","description":"From listPets."}},"required":["pet_id"],"additionalProperties":false}
 }

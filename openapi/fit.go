@@ -6,8 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/mcpmount/mcpmount/internal/fit/paging"
 	"github.com/mcpmount/mcpmount/internal/inflight"
@@ -30,22 +30,20 @@ func (s *settings) Preview(ctx context.Context, inv *inflight.Invocation, name s
 	if err := t.allow(ctx); err != nil {
 		return "", "", err
 	}
-	var outer http.Header
-	if s.Handler != nil {
-		outer = inv.Header
-	}
-	values, err := t.plan.Bind(nil, arguments, outer)
+	outer := t.outerHeader(inv)
+	values, _, err := t.bind(ctx, outer, arguments, nil)
 	if err != nil {
 		return "", "", err
 	}
-	if err := t.plan.Pin(ctx, values); err != nil {
-		return "", "", err
-	}
-	shown, _ = t.plan.Describe(values, outer)
+	c := t.confirmation(values, outer)
+	shown = c.request
 	if t.origin != "" {
 		shown = "To " + t.origin + ": " + shown
 	}
-	return shown, t.question(values, outer).About, nil
+	if t.confirm {
+		shown = strings.TrimSpace(t.leadLine(ctx, arguments) + "\n" + shown)
+	}
+	return shown, c.about, nil
 }
 
 // withPagingHeaders returns opts, which may be nil, with totals and cursors among the headers to show.

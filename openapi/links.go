@@ -108,7 +108,10 @@ func (t *tool) callFor(ctx context.Context, inv *inflight.Invocation, method str
 		return nil, errNoTool
 	}
 	c := &linkCall{link: link{Tool: t.listed.Name, URI: u.RequestURI()}, tool: t, arguments: arguments}
-	_, err := t.encode(ctx, inv, t.outerHeader(inv), arguments, nil, &c.request)
+	values, _, err := t.bind(ctx, t.outerHeader(inv), arguments, nil)
+	if err == nil {
+		err = t.encode(ctx, inv, values, &c.request)
+	}
 	if err != nil && !forModel(err) {
 		return nil, err
 	}

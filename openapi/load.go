@@ -30,8 +30,9 @@ type Document struct {
 	// Title, Version and Description are those of its info.
 	Title, Version, Description string
 
-	api    *oas.Document
-	source *documentSource
+	api     *oas.Document
+	source  *documentSource
+	swagger bool // it says that it is Swagger 2.0
 }
 
 // Load reads a document in JSON or YAML. Its $refs reach neither files nor the network.

@@ -12,12 +12,15 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/fit/results"
 	"github.com/mcpmount/mcpmount/internal/fit/search"
+	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
+	"github.com/mcpmount/mcpmount/internal/preflight/probe"
 	"github.com/mcpmount/mcpmount/openapi/internal/send"
 )
 
 // An API is a mounted document. Its methods may be called while it serves.
 type API struct {
+	probeRef
 	server     *pipeline.Pipeline
 	settings   *settings
 	unregister func() // from the pipeline and from search
@@ -41,9 +44,14 @@ func Mount(srv *mcp.Server, doc *Document, opts *Options) (*API, error) {
 		return nil, fmt.Errorf("openapi: %w", err)
 	}
 	s.pipeline = p
+	if len(s.InvokeOnly) > 0 {
+		if err := p.ServeUnlisted(); err != nil {
+			return nil, fmt.Errorf("openapi: %w", err)
+		}
+	}
 	s.mounted.Store(&catalog{})
 	removeSource, removeDocument := p.AddSource(s), search.Of(p).AddDocument(s)
-	api := &API{server: p, settings: s, unregister: func() {
+	api := &API{probeRef: probe.NewRef(s.probeOperations), server: p, settings: s, unregister: func() {
 		removeSource()
 		removeDocument()
 	}}
@@ -89,8 +97,9 @@ func (a *API) Reload(doc *Document) error {
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(next.tools, func(t *tool) bool { return t.origin == "" }); i >= 0 && a.settings.Handler == nil {
-		return fmt.Errorf("openapi: %s: the document names no absolute server for it; set Handler or BaseURL", next.tools[i].route)
+	all := slices.Concat(next.tools, next.invokeOnly)
+	if i := slices.IndexFunc(all, func(t *tool) bool { return t.origin == "" }); i >= 0 && a.settings.Handler == nil {
+		return fmt.Errorf("openapi: %s: the document names no absolute server for it; set Handler or BaseURL", all[i].route)
 	}
 	if a.settings.hasTasks() {
 		if err := a.server.EnableTasks(nil); err != nil {
@@ -123,7 +132,7 @@ func (a *API) replace(next *catalog) error {
 	a.server.Registering.Lock()
 	defer a.server.Registering.Unlock()
 	old := a.settings.mounted.Load()
-	for _, other := range a.server.Tools(context.Background()) {
+	for _, other := range a.server.Tools(inflight.AsApp(context.Background())) {
 		if t := next.byName[other.Name]; t != nil && old.byName[other.Name] == nil {
 			return fmt.Errorf("openapi: %s: the server already has a tool called %q; set Prefix", t.route, other.Name)
 		}

@@ -48,16 +48,20 @@ func number(names []string, limit int) {
 }
 
 // toolNames names every operation, selected or not, so that a change of rules renames nothing.
-func toolNames(ops []*oas.Operation, prefix string, limit int) map[*oas.Operation]string {
+func toolNames(ops []*oas.Operation, opts *Options) map[*oas.Operation]string {
+	var short map[*oas.Operation]string
+	if opts.ShortNames {
+		short = shortNames(ops)
+	}
 	var named []*oas.Operation
 	var names []string
 	for _, op := range ops {
 		if !op.Hidden {
 			named = append(named, op)
-			names = append(names, prefix+plainName(op))
+			names = append(names, opts.Prefix+cmp.Or(short[op], plainName(op)))
 		}
 	}
-	number(names, limit)
+	number(names, opts.MaxNameLength)
 	byOperation := make(map[*oas.Operation]string, len(named))
 	for i, op := range named {
 		byOperation[op] = names[i]

@@ -1,7 +1,6 @@
 package openapi
 
 import (
-	"context"
 	"log/slog"
 	"net/http"
 	"time"
@@ -45,6 +44,27 @@ type Options struct {
 	// ReadOnly keeps only GET, HEAD, OPTIONS and QUERY operations.
 	ReadOnly bool
 
+	// AllowSensitive takes in operations that are left out by default, because they
+	// issue, reveal or change a credential, or end the caller's own account.
+	AllowSensitive []Rule
+
+	// InvokeOnly chooses operations for the app's own code, which runs them with
+	// call.Invoke. No client sees or calls them. They need not pass Tags or Include,
+	// and may be sensitive.
+	InvokeOnly []Rule
+
+	// PartialUpdates chooses PUT operations that change only what a call gives: each
+	// reads the record with the GET at its path, merges, and writes it back.
+	PartialUpdates []Rule
+
+	// Loosen chooses operations whose document is stricter than the API. Their
+	// arguments, other than path values, are sent whether or not they fit.
+	Loosen []Rule
+
+	// Redact names properties, in any case and at any depth, whose values no result
+	// shows. Those that the document marks writeOnly or format: password need no naming.
+	Redact []string
+
 	// Confirm chooses the operations that a person must approve first. Nothing is
 	// sent until they do, and nothing at all if their client cannot ask.
 	Confirm []Rule
@@ -73,6 +93,9 @@ type Options struct {
 
 	// Prefix is put before every tool's name, such as "shop_".
 	Prefix string
+
+	// ShortNames names an operation that has no operationId after its summary, and not its route.
+	ShortNames bool
 
 	// MaxNameLength is the longest name of a tool, from 16 to the default of 64.
 	MaxNameLength int
@@ -118,50 +141,4 @@ type Options struct {
 
 	// Logger takes the report, panics and failed requests. The default is slog.Default().
 	Logger *slog.Logger
-}
-
-// An Operation is a tool in the making, for Options.Customize.
-type Operation struct {
-	// ID, Method, Path and Tags are the document's. Changing them has no effect.
-	ID, Method, Path string
-	Tags             []string
-
-	// Name is the tool's name, prefix included.
-	Name        string
-	Description string
-	Arguments   []*Argument
-}
-
-// Argument returns the argument that has this name, or whose parameter has, or nil.
-func (o *Operation) Argument(name string) (found *Argument) {
-	for _, a := range o.Arguments {
-		if a.Name == name || (a.Parameter == name && found == nil) {
-			found = a
-		}
-	}
-	return found
-}
-
-// An Argument is a parameter or the body of an Operation.
-type Argument struct {
-	// In is "path", "query", "querystring", "header", "cookie" or "body", and
-	// Parameter is the name in the document. Changing them has no effect.
-	In, Parameter string
-
-	Name        string
-	Description string
-	Required    bool
-
-	// Hidden takes an optional argument away from the model.
-	Hidden bool
-
-	// Pin takes the argument away from the model, and gives its value on each
-	// call: the text itself for a string, and JSON for any other type. It replaces
-	// a header or cookie of the caller's.
-	Pin func(context.Context) (string, error)
-}
-
-// Constant returns a value for Argument.Pin that is always the same.
-func Constant(value string) func(context.Context) (string, error) {
-	return func(context.Context) (string, error) { return value, nil }
 }

@@ -1,6 +1,7 @@
 package openapi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -59,9 +60,17 @@ func newPathGuard(doc *oas.Document, s *settings, chosen *selection) (*pathGuard
 	return g, nil
 }
 
-// diverts returns the document's test for the paths of op, which are decoded and lack the base.
-func (g *pathGuard) diverts(op *oas.Operation) func(path string) bool {
+// diverts returns the document's test for the paths of op, which are decoded and lack the
+// base. template is op's own, or the one that Customize has given it.
+func (g *pathGuard) diverts(op *oas.Operation, template string, hidden bool) func(path string) bool {
 	own := g.routes[op]
+	if template != op.Path {
+		spans := map[string]string{}
+		for _, p := range op.Params {
+			spans[p.Name] = cmp.Or(spans[p.Name], g.slashes[p].span)
+		}
+		own = g.documented.Add(template, spans, hidden)
+	}
 	return func(path string) bool { return g.documented.Diverts(own, path) }
 }
 

@@ -39,6 +39,10 @@ const (
 	// that is never an argument. Nothing is wrong with it.
 	Excluded NoteKind = "excluded"
 
+	// Sensitive is an operation that is left out because it issues, reveals or changes
+	// a credential, or ends the caller's own account. See Options.AllowSensitive.
+	Sensitive NoteKind = "sensitive"
+
 	// Shortened is a tool whose schema is listed in part, to stay under 32 KB. Its
 	// calls are validated in full.
 	Shortened NoteKind = "shortened"
@@ -50,6 +54,7 @@ type Note struct {
 	Method, Path string // of the operation, if it is about one; the first, if about a shared schema
 	Where        string // the place in the document, as a $ref would name it
 	Reason       string
+	LeftOut      bool // the whole operation is missing from the list of tools
 }
 
 // String returns the note as a line of text.
@@ -65,7 +70,7 @@ func (r *Report) log(logger *slog.Logger) {
 	for _, n := range r.Notes {
 		level := slog.LevelWarn
 		counts[n.Kind]++
-		if n.Kind == Excluded || n.Kind == Shortened || (n.Kind != Skipped && counts[n.Kind] > shown) {
+		if n.Kind == Excluded || n.Kind == Sensitive || n.Kind == Shortened || (n.Kind != Skipped && counts[n.Kind] > shown) {
 			level = slog.LevelDebug
 		}
 		logger.Log(ctx, level, "openapi: "+string(n.Kind), "method", n.Method, "path", n.Path, "reason", n.Reason, "at", n.Where)
@@ -75,7 +80,7 @@ func (r *Report) log(logger *slog.Logger) {
 	}
 	if len(r.Notes) > 0 {
 		attrs := []slog.Attr{slog.Int("tools", len(r.Tools))}
-		for _, kind := range []NoteKind{Skipped, Loosened, Unrouted, Excluded, Shortened} {
+		for _, kind := range []NoteKind{Skipped, Loosened, Unrouted, Excluded, Sensitive, Shortened} {
 			if counts[kind] > 0 {
 				attrs = append(attrs, slog.Int(string(kind), counts[kind]))
 			}

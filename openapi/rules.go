@@ -12,6 +12,7 @@ import (
 	"github.com/mcpmount/mcpmount/internal/pattern"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 	"github.com/mcpmount/mcpmount/openapi/internal/send"
+	"github.com/mcpmount/mcpmount/openapi/internal/sensitive"
 )
 
 // A Rule matches the operations for which all of its fields hold. One that
@@ -71,6 +72,9 @@ type operationSet map[*oas.Operation]bool
 type selection struct {
 	opts                                       *Options
 	tags, include, exclude, confirm, resources operationSet
+	allowed, invokeOnly, loosened, partial     operationSet
+
+	sensitive map[*oas.Operation]string // why
 
 	tasks taskSelection
 }
@@ -101,6 +105,15 @@ func newSelection(doc *oas.Document, opts *Options) (*selection, error) {
 	s := &selection{opts: opts, tags: match("Tags", tags, nil), include: match("Include", opts.Include, nil)}
 	s.exclude = match("Exclude", opts.Exclude, nil)
 	s.confirm = match("Confirm", opts.Confirm, nil)
+	s.sensitive = sensitive.Find(doc.Operations)
+	s.allowed = match("AllowSensitive", opts.AllowSensitive, nil)
+	s.loosened = match("Loosen", opts.Loosen, nil)
+	s.invokeOnly = match("InvokeOnly, which takes what Exclude, ReadOnly and x-mcp leave", opts.InvokeOnly, func(op *oas.Operation) bool {
+		return s.forbiddenBy(op) == ""
+	})
+	s.partial = match("PartialUpdates, which takes a PUT of a JSON object with a GET at its path", opts.PartialUpdates, func(op *oas.Operation) bool {
+		return readerOf(doc, op) != nil
+	})
 	s.tasks = selectTasks(opts, func(option string, rules []Rule) operationSet { return match(option, rules, nil) })
 	s.resources = match("Resources, which takes selected GET operations", opts.Resources, func(op *oas.Operation) bool {
 		return op.Method == http.MethodGet && s.excludedBy(op) == ""
@@ -108,8 +121,11 @@ func newSelection(doc *oas.Document, opts *Options) (*selection, error) {
 	return s, errors.Join(problems...)
 }
 
-// excludedBy returns what keeps op from being a tool, or "".
-func (s *selection) excludedBy(op *oas.Operation) string {
+// bySensitivity is what excludedBy returns for a sensitive operation that nothing else excludes.
+const bySensitivity = "its sensitivity"
+
+// forbiddenBy returns what keeps op even from the app's own code, or "".
+func (s *selection) forbiddenBy(op *oas.Operation) string {
 	switch {
 	case op.Hidden:
 		return "x-mcp: false"
@@ -117,10 +133,23 @@ func (s *selection) excludedBy(op *oas.Operation) string {
 		return "Exclude"
 	case s.opts.ReadOnly && (!send.Safe(op.Method) || op.Method == http.MethodTrace):
 		return "ReadOnly"
+	}
+	return ""
+}
+
+// excludedBy returns what keeps op from being a listed tool, or "".
+func (s *selection) excludedBy(op *oas.Operation) string {
+	switch by := s.forbiddenBy(op); {
+	case by != "":
+		return by
+	case s.invokeOnly[op]:
+		return "InvokeOnly"
 	case len(s.opts.Tags) > 0 && !s.tags[op]:
 		return "Tags"
 	case len(s.opts.Include) > 0 && !s.include[op]:
 		return "Include"
+	case s.sensitive[op] != "" && !s.allowed[op]:
+		return bySensitivity
 	}
 	return ""
 }

@@ -178,7 +178,7 @@ func TestDescriptionOpensBranches(t *testing.T) {
 		whole += part.Text
 		more = strings.Contains(part.Note, fmt.Sprint("from: ", len(whole)))
 	}
-	testkit.Equal(t, "the description", whole, strings.Repeat(`Größe "x". `, 900)+"The end.\n\nHTTP: PUT /deep")
+	testkit.Equal(t, "the description", whole, strings.Repeat(`Größe "x". `, 900)+"The end.\n\nReplaces the whole record: whatever the body leaves out may be erased.\n\nHTTP: PUT /deep")
 }
 
 // TestCorpusFitsSearch describes every tool of the largest public documents. With -v it prints the sizes.

@@ -3,6 +3,7 @@ package openapi
 import (
 	"strings"
 
+	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/pipeline/target"
 )
 
@@ -12,6 +13,27 @@ func (s *settings) current(name string) *tool {
 		return c.byName[name]
 	}
 	return nil
+}
+
+// Unlisted implements pipeline.UnlistedSource.
+func (s *settings) Unlisted() (tools []pipeline.Unlisted) {
+	for _, t := range s.mounted.Load().invokeOnly {
+		tools = append(tools, pipeline.Unlisted{Tool: t.listed, Handler: t.call})
+	}
+	return tools
+}
+
+// LeftOut implements pipeline.SelectingSource.
+func (s *settings) LeftOut() (all, sensitive int) {
+	for _, note := range s.mounted.Load().Notes {
+		if note.LeftOut {
+			all++
+		}
+		if note.Kind == Sensitive {
+			sensitive++
+		}
+	}
+	return all, sensitive
 }
 
 // OwnNames implements pipeline.Source.

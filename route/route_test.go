@@ -111,21 +111,21 @@ func TestTools(t *testing.T) {
 		Name string `path:"rest"`
 		Data []byte `body:"application/octet-stream"`
 	}
-	type login struct {
+	type greeting struct {
 		Form struct {
 			User string `json:"user"`
 		} `body:"form"`
 	}
 	mux, r := http.NewServeMux(), chi.NewRouter()
 	for files, app := range map[string]router{"PUT /files/{rest...}": mux, "PUT /files/*": r} {
-		for _, pattern := range []string{"GET /pets", "DELETE /pets", "PUT /pets/{id}", "POST /login", files} {
+		for _, pattern := range []string{"GET /pets", "DELETE /pets", "PUT /pets/{id}", "POST /greet", files} {
 			app.Handle(pattern, http.HandlerFunc(echo))
 		}
 		expect(t, mount(t, app,
 			route.Tool[listPets]{Route: "GET /pets", Name: "list"},
 			route.Tool[struct{}]{Route: "DELETE /pets", Scopes: []string{"pets:write"}},
 			route.Tool[putPet]{Route: "PUT /pets/{id}", Name: "put"},
-			route.Tool[login]{Route: "post /login"},
+			route.Tool[greeting]{Route: "post /greet"},
 			route.Tool[file]{Route: files, Name: "upload"},
 		), [][3]string{
 			{"list", `{"limit":5,"kind":["cat","dog"],"ids":[1,2],"X-Trace":"t"}`, "GET /pets?limit=5&kind=cat&kind=dog&ids=1,2 t"},
@@ -138,7 +138,7 @@ func TestTools(t *testing.T) {
 			{"put", `{"id":1}`, "!body"},
 			{"put", `{"id":1,"body":{"name":"Rex","wings":1}}`, "!wings"},
 			{"put", `{"id":1,"body":{"name":"Rex","litter":[{}]}}`, "!name"},
-			{"post_login", `{"body":{"user":"a b"}}`, "POST /login user=a%20b"},
+			{"post_greet", `{"body":{"user":"a b"}}`, "POST /greet user=a%20b"},
 			{"upload", `{"rest":"docs/a.txt","body":"aGk="}`, "PUT /files/docs/a.txt hi"},
 			{"upload", `{"rest":"../pets/1","body":"aGk="}`, "!rest"},
 		})

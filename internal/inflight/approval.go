@@ -33,12 +33,17 @@ func checkApproval(answer mcp.InputResponse) error {
 // Approves is Ask for an ApprovalQuestion. The person is not asked again for what
 // they approved as part of the parent's question.
 func (inv *Invocation) Approves(ctx context.Context, q Question) (bool, error) {
-	if inv.Parent != nil && ctx.Value(approvalKey{inv.Parent}) == q.About {
+	if inv.Approved(ctx, q.About) {
 		return true, nil
 	}
 	answer, err := inv.Ask(ctx, q)
 	result, _ := answer.(*mcp.ElicitResult)
 	return result != nil && result.Action == "accept", err
+}
+
+// Approved reports whether the person has approved something as part of the parent's question.
+func (inv *Invocation) Approved(ctx context.Context, about string) bool {
+	return inv.Parent != nil && ctx.Value(approvalKey{inv.Parent}) == about
 }
 
 type approvalKey struct{ parent *Invocation }

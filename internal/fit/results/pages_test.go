@@ -57,7 +57,7 @@ var styles = map[string]style{
 		}
 		return items
 	}},
-	"token": {"pageToken", "string", byOffset, func(_ http.Header, items string, end, n int) string {
+	"pageToken": {"pageToken", "string", byOffset, func(_ http.Header, items string, end, n int) string {
 		return fmt.Sprintf(`{"orders":%s,"nextPageToken":%q}`, items, when(end < n, strconv.Itoa(end), ""))
 	}},
 	"continue": {"continue", "string", byOffset, func(_ http.Header, items string, end, n int) string {

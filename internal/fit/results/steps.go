@@ -135,10 +135,13 @@ func (h *helperCall) confirm(ctx context.Context, steps []step) error {
 		fmt.Fprintf(&message, "\n\n%d. %s", i+1, text)
 		about.WriteString(steps[i].approved + " ")
 	}
-	approved, err := h.inv.Approves(ctx, inflight.ApprovalQuestion("batch.confirm", message.String(), inflight.Digest(about.String())))
+	const cannotAsk = notApproved("These calls need the user's approval, and the client cannot ask for it (it has no elicitation)")
+	question := inflight.ApprovalQuestion("batch.confirm", message.String(), inflight.Digest(about.String()))
+	question.Unasked = cannotAsk.Error()
+	approved, err := h.inv.Approves(ctx, question)
 	switch {
 	case errors.Is(err, inflight.ErrCannotAsk):
-		return notApproved("These calls need the user's approval, and the client cannot ask for it (it has no elicitation)")
+		return cannotAsk
 	case err != nil && h.inv.IsModern():
 		return err
 	case err != nil:

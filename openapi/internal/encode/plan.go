@@ -114,8 +114,9 @@ func invalid(name, format string, args ...any) Invalid {
 }
 
 // Bind validates the arguments in one pass, and appends them to values, which is empty.
-// A header or cookie that outer has need not be given.
-func (p *Plan) Bind(values Values, arguments []byte, outer http.Header) (Values, error) {
+// A header or cookie that outer has need not be given. mayHaveUndeclared spares most
+// calls a second pass, in search of members that their schemas lack.
+func (p *Plan) Bind(values Values, arguments []byte, outer http.Header) (_ Values, mayHaveUndeclared bool, _ error) {
 	values = append(values, make(Values, len(p.arguments))...)
 	c := schema.Checker{Scanner: rawjson.Scan(arguments)}
 	var problems Invalid
@@ -125,7 +126,7 @@ func (p *Plan) Bind(values Values, arguments []byte, outer http.Header) (Values,
 			if problem := p.bind(&c, values, key); problem != "" {
 				problems = append(problems, problem)
 				if len(problems) == maxProblems {
-					return nil, problems
+					return nil, false, problems
 				}
 			}
 		}
@@ -133,10 +134,10 @@ func (p *Plan) Bind(values Values, arguments []byte, outer http.Header) (Values,
 		c.Value()
 	case 0:
 	default:
-		return nil, Invalid{"the arguments must be a JSON object"}
+		return nil, false, Invalid{"the arguments must be a JSON object"}
 	}
 	if err := c.End(); err != nil {
-		return nil, Invalid{err.Error()}
+		return nil, false, Invalid{err.Error()}
 	}
 	for i := range p.arguments {
 		a := &p.arguments[i]
@@ -148,9 +149,9 @@ func (p *Plan) Bind(values Values, arguments []byte, outer http.Header) (Values,
 		}
 	}
 	if problems != nil {
-		return nil, problems
+		return nil, false, problems
 	}
-	return values, nil
+	return values, c.MayHavePassedUndeclared(), nil
 }
 
 func (a *Argument) suppliedBy(outer http.Header) bool {

@@ -155,6 +155,10 @@ func (s *Schema) Sample() (value []byte, sure bool) {
 	return s.example, false
 }
 
+// MayHavePassedUndeclared is false if every member that c has checked is one that its schema names.
+// What c has mended was checked apart, so of that it cannot tell.
+func (c *Checker) MayHavePassedUndeclared() bool { return c.keys != nil || c.edits != nil }
+
 // Undeclared returns the paths of the first members of value, which is checked
 // JSON, that s does not provide for. A free-form object provides for all.
 func (s *Schema) Undeclared(value []byte, limit int) []string {

@@ -1,6 +1,7 @@
 package send
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -12,6 +13,7 @@ type Response struct {
 	Status       int
 	ContentType  string
 	CacheControl string
+	ETag         string
 	Body         []byte
 	Shown        []Field
 	Challenge    []string // the WWW-Authenticate of an in-process route
@@ -46,6 +48,7 @@ func (c *collector) readHead(status int, h http.Header) {
 	r.length = -1
 	r.ContentType = first(h, "Content-Type")
 	r.CacheControl = first(h, "Cache-Control")
+	r.ETag = cmp.Or(first(h, "Etag"), first(h, "ETag")) // routes set it so, too
 	r.location = first(h, "Location")
 	r.encodings = slices.Clone(h["Content-Encoding"])
 	hasBody := c.method != http.MethodHead && status != http.StatusNoContent && status != http.StatusNotModified

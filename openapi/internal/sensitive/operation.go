@@ -46,6 +46,15 @@ func (p property) holdsText() bool {
 	return types == 0 || types&schema.String != 0 || p.Schema.Items().Types() == schema.String
 }
 
+// wrapsText reports whether p is a small object of texts, such as a key with its id and expiry.
+func (p property) wrapsText() bool {
+	const smallObject = 6
+	inner := p.Schema.Properties()
+	isValue := func(m schema.Property) bool { return phraseOf(m.Name).is(secretOfItsRecord) }
+	allText := !slices.ContainsFunc(inner, func(m schema.Property) bool { return m.Schema.Types() != schema.String || m.Name == "id" })
+	return len(inner) > 0 && len(inner) <= smallObject && (allText || slices.ContainsFunc(inner, isValue))
+}
+
 // A reader remembers its work, as operations share names and schemas.
 type reader struct {
 	phrases    map[string]phrase

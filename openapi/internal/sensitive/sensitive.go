@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 )
@@ -36,7 +37,8 @@ func Find(operations []*oas.Operation) map[*oas.Operation]string {
 
 func (o *operation) signsIn() string {
 	const reason = "it signs in or out, registers, or renews a session"
-	inArea := slices.ContainsFunc(o.route, func(p phrase) bool { return p.is(signInArea) })
+	// Deep in a path, "auth" is some other system's.
+	inArea := o.subject.is(signInArea) || slices.ContainsFunc(o.route[:min(len(o.route), 2)], func(p phrase) bool { return p.is(signInArea) })
 	describes := o.reads && o.subject.endsIn(aboutIt)
 	ofPerson := inArea || o.within(person) || o.atRoot()
 	switch {
@@ -58,12 +60,13 @@ func (o *operation) signsIn() string {
 
 // isLoginSession tells a person's session from one of a chat, a checkout or a conference.
 func (o *operation) isLoginSession() bool {
-	return o.siblingsMention(ofSignIn) || (o.within(oneself) && o.Method == http.MethodDelete)
+	return o.siblingsMention(ofSignIn) || (o.within(person) && o.Method == http.MethodDelete)
 }
 
 func (o *operation) handlesCredential() string {
 	public := o.isAbout(publicKeys)
-	named := o.isAbout(credentials) || (!o.reads && o.idNames(credentials))
+	named := o.isAbout(credentials) || (!o.reads && o.idNames(credentials)) ||
+		(o.under(secondFactors) && !(o.reads && o.subject.endsIn(aboutIt))) || (o.within(terms("token")) && o.ownUpTo() > 0)
 	if !public && !named && !o.isAboutAccessToken() {
 		return ""
 	}
@@ -83,7 +86,7 @@ func (o *operation) handlesCredential() string {
 
 // isAboutAccessToken reports whether the route ends in a token or key, and that is a credential.
 func (o *operation) isAboutAccessToken() bool {
-	if !o.isAbout(tokenOrKey) || o.subject.has(otherToken) || o.siblingsMention(ofCommerce) {
+	if !o.isAbout(tokenOrKey) || o.subject.has(otherToken) || o.siblingsMention(ofOtherTokens) {
 		return false
 	}
 	return o.isAbout(terms("token")) || o.within(person) || o.siblingsMention(forAccess)
@@ -95,7 +98,9 @@ func (o *operation) takesPassword() string {
 	if name := find(o.input, func(p property) bool { return p.words.is(changesPassword) }); name != "" {
 		return fmt.Sprintf("it changes a password, with %q", name)
 	}
-	name := find(o.input, func(p property) bool { return p.words.is(passwordProperty) && p.holdsText() })
+	name := find(o.input, func(p property) bool {
+		return (p.words.is(passwordProperty) && p.holdsText()) || (p.words == "credential" && !o.reads)
+	})
 	namesUser := find(o.input, func(p property) bool { return p.words.is(loginProperty) }) != ""
 	if name != "" && (o.isAbout(person) || o.id.has(terms("user")) || (namesUser && len(o.input) <= fewProperties && !o.hasValue)) {
 		return fmt.Sprintf("it takes an account's password, in %q", name)
@@ -106,8 +111,11 @@ func (o *operation) takesPassword() string {
 func (o *operation) returnsCredential() string {
 	name := find(o.output, func(p property) bool {
 		// What the document marks is redacted, which is enough for a record that has other uses.
-		if !p.holdsText() || (p.Schema.Secret() && o.reads) {
+		if p.Schema.Secret() && o.reads {
 			return false
+		}
+		if !p.holdsText() {
+			return p.wrapsText() && (p.words.is(credentialValue) || p.words == "client secret")
 		}
 		return (p.words.endsIn(credentialValue) && !p.words.has(terms("has, is, masked, redacted"))) || o.isAmbiguousCredential(p)
 	})
@@ -120,13 +128,17 @@ func (o *operation) returnsCredential() string {
 // isAmbiguousCredential judges a property that is called no more than "token" or "secret".
 func (o *operation) isAmbiguousCredential(p property) bool {
 	const smallRecord = 12
-	if !p.words.is(ambiguousValue) || o.mentions(ofCommerce) {
+	if !p.words.is(ambiguousValue) || o.mentions(ofOtherTokens) {
 		return false
 	}
 	asked := find(o.input, func(in property) bool { return in.words.endsIn(terms("token")) }) != ""
 	pages := phraseOf(p.Schema.Description).has(otherToken) || (p.besideList && (asked || o.reads))
 	if p.words == "token" && pages {
 		return false
+	}
+	// The record of a webhook has a place for its secret, which an API fills when it makes one up.
+	if p.words == "secret" && o.subject.has(terms("webhook, hook")) {
+		return !o.reads && !strings.HasSuffix(o.Path, "}") && find(o.input, func(in property) bool { return in.words == "secret" }) == ""
 	}
 	return p.siblings <= smallRecord || (p.words == "client secret" && o.returns(terms("client id")) != "")
 }
@@ -135,31 +147,31 @@ func (o *operation) takesOverAccount() string {
 	if o.reads {
 		return ""
 	}
-	own := o.isOwn(o.route)
-	parentIsOwn := len(o.route) > 1 && o.isOwn(o.route[:len(o.route)-1])
+	ownUpTo := o.ownUpTo()
+	own := ownUpTo > 0 && ownUpTo == len(o.route)
+	belowOwn := ownUpTo > 0 && !own && !o.hasValue
 	switch {
 	case own && o.Method == http.MethodDelete,
-		parentIsOwn && (o.subject.is(ending) || (o.subject == "account" && o.Method == http.MethodDelete)),
+		belowOwn && o.route[ownUpTo].is(ending) && o.subject != "cancel",
 		!o.hasValue && o.subject.is(ending) && o.subject.has(terms("account")),
 		!o.hasValue && o.Method == http.MethodDelete && o.isAbout(person) && o.mentions(ownAccount):
 		return "it ends the caller's own account"
 	case own && (o.Method != http.MethodPost || o.mentions(terms("update, edit, change"))) && find(o.input, func(p property) bool { return p.words.is(email) }) != "",
-		(parentIsOwn || o.under(signInArea)) && o.subject.has(email) && !o.subject.has(terms("notification, preference, setting, subscription, send, test")):
+		(belowOwn || o.under(signInArea)) && o.subject.has(email) && !o.subject.has(terms("notification, preference, setting, subscription, send, test")):
 		return "it changes the email address by which the caller's account is recovered"
 	}
 	return ""
 }
 
-// isOwn reports whether a route, such as /users/me or /account, names the caller.
-func (o *operation) isOwn(route []phrase) bool {
-	last := len(route) - 1
-	if last < 0 || !route[last].is(oneself) || o.plurals[last] || o.valueFollows[last] {
-		return false
-	}
-	for i, segment := range route[:last] {
-		if o.valueFollows[i] || !(segment.is(prefixes) || segment.is(person) || segment.is(signInArea)) {
-			return false
+// ownUpTo returns how many segments at the start of the route name the caller, as /users/me and /account do.
+func (o *operation) ownUpTo() (count int) {
+	for i, segment := range o.route {
+		if o.valueFollows[i] || !(segment.is(oneself) || segment.is(prefixes) || segment.is(person) || segment.is(signInArea)) {
+			break
+		}
+		if segment.is(oneself) && !o.plurals[i] {
+			count = i + 1
 		}
 	}
-	return true
+	return count
 }

@@ -69,34 +69,34 @@ func (p phrase) is(v vocabulary) bool { return slices.Contains(v, string(p)) }
 // Words in routes and names.
 var (
 	signIn = terms("login, log in, logon, logout, log out, logoff, signin, sign in, signout, sign out, signup, sign up, " +
-		"authenticate, reauthenticate, reauth, impersonate, impersonation, sudo, magic link, login link")
+		"authenticate, reauthenticate, reauth, impersonate, impersonation, sudo, elevate, magic link, login link")
 	signInArea   = terms("auth, authn, oauth, oauth2, oidc, openid connect, sso, saml, self service, authentication")
 	signInStep   = terms("authorize, callback, token, refresh, verify, verification, confirm, consent, recovery, recover, reset, exchange, acs, device")
 	registration = terms("register, registration")
 	renewal      = terms("refresh, renew")
 
-	credentials = terms("password, passwd, passphrase, passcode, pin code, credential, secret, apikey, apitoken, accesstoken, jwt, pat, " +
-		"api key, access key, secret key, private key, signing key, encryption key, ephemeral key, unlockkey, unlock key, auth key, master key, " +
-		"api token, access token, refresh token, auth token, personal token, session token, bearer token, id token, registration token, " +
-		"connection token, deploy token, runner token, token exchange, " +
-		"totp, otp, mfa, 2fa, tfa, two factor, twofactor, second factor, multi factor, webauthn, passkey, authenticator, " +
-		"recovery code, recovery link, backup code, recovery key, oauth2 application, oauth application, oauth client, oauth2 client, application oauth2")
+	secondFactors = terms("totp, otp, mfa, 2fa, tfa, two factor, twofactor, second factor, multi factor, webauthn, passkey, authenticator")
+	credentials   = slices.Concat(secondFactors, terms("password, passwd, passphrase, passcode, pin code, credential, secret, apikey, apitoken, accesstoken, jwt, pat, "+
+		"api key, access key, secret key, private key, signing key, encryption key, ephemeral key, unlockkey, unlock key, auth key, master key, "+
+		"api token, access token, refresh token, auth token, personal token, session token, bearer token, id token, registration token, "+
+		"connection token, deploy token, runner token, token exchange, "+
+		"recovery code, recovery link, backup code, recovery key, oauth2 application, oauth application, oauth client, oauth2 client, application oauth2"))
 	publicKeys = terms("ssh key, sshkey, deploy key, gpg key, pgp key, public key, authorized key")
 
 	// A token, key or session may be one of a text, a table or a checkout. Other words decide.
-	tokenOrKey   = terms("token, key")
-	otherToken   = terms("page, pagination, next, prev, previous, continuation, continue, cursor, sync, resume, input, output, count, max, total, design, idempotency, request, cancellation, change, push, device, card, payment, source")
-	forAccess    = terms("api key, api token, access, auth, authentication, authenticate, personal, bearer, jwt, secret, credential, ssh, gpg, deploy, public key, private key, signing, encryption, fingerprint, scope, revoke, ttl, password, service account, serviceaccount")
-	ofCommerce   = terms("symbol, decimal, card, bank account, blockchain, nft, erc20, tokenizer, tokenize, translation")
-	ofSignIn     = slices.Concat(signIn, terms("revoke, invalidate, identity session, my session, other session, user session, active session, password"))
-	housekeeping = terms("create, new, add, generate, regenerate, issue, rotate, roll, reset, change, update, set, delete, remove, revoke, " +
+	tokenOrKey    = terms("token, key")
+	otherToken    = terms("page, pagination, next, prev, previous, continuation, continue, cursor, sync, resume, input, output, count, max, total, design, idempotency, request, cancellation, change, push, device, card, payment, source")
+	forAccess     = terms("api key, api token, access, auth, authentication, authenticate, personal, bearer, jwt, secret, credential, ssh, gpg, deploy, public key, private key, signing, encryption, fingerprint, scope, revoke, ttl, password, service account, serviceaccount")
+	ofOtherTokens = terms("symbol, decimal, card, bank account, blockchain, nft, erc20, tokenizer, tokenize, logprob, translation")
+	ofSignIn      = slices.Concat(signIn, terms("revoke, invalidate, identity session, my session, other session, user session, active session, password"))
+	housekeeping  = terms("create, new, add, generate, regenerate, issue, rotate, roll, reset, change, update, set, delete, remove, revoke, " +
 		"refresh, renew, reveal, show, find, verify, confirm, validate, enable, disable, setup, enroll, activate, deactivate, forgot, request, finish, begin, start")
 	aboutIt = terms("policy, strength, requirement, history, attempt, log, audit, status, setting, config, provider, type, usage, scanning, event, count, metadata")
 
 	person     = terms("user, account, identity, member, admin, customer, profile, me, self, current user, person, staff, employee")
 	oneself    = terms("me, self, my, myself, current user, user, account, profile, my account, current")
 	prefixes   = terms("api, rest, public, app, current, user, account")
-	ending     = terms("delete, close, deactivate, remove, destroy, terminate, disable, delete account, close account, deactivate account")
+	ending     = terms("delete, close, deactivate, remove, destroy, terminate, disable, deletion, delete account, close account, deactivate account")
 	ownAccount = terms("my account, own account, current user, current account, authenticated user account, user self, self delete")
 	email      = terms("email, e mail, email address, mail address")
 )
@@ -108,7 +108,7 @@ var (
 	loginProperty     = terms("username, user name, user, email, login, identifier, name")
 	credentialValue   = terms("access token, refresh token, id token, auth token, session token, api token, bearer token, jwt, api key, apikey, api secret, secret key, secret access key, private key, unlock key, join token, recovery code, backup code, totp secret")
 	ambiguousValue    = terms("token, secret, client secret")
-	secretOfItsRecord = slices.Concat(credentialValue, ambiguousValue, terms("password, key, value, data, sha1, code, string data, seed, uri, qr code"))
+	secretOfItsRecord = slices.Concat(credentialValue, ambiguousValue, terms("password, key, value, data, sha1, code, string data, object, payload, seed, uri, qr code"))
 	wrapper           = terms("data, result, item, user, account, session, auth, credential, token, status, response, payload")
 )
 
