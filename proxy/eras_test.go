@@ -32,12 +32,13 @@ func TestAQuestionWithoutAModeGetsOne(t *testing.T) {
 			fmt.Fprint(w, m.phpReply())
 			return
 		}
-		stream(w, "data: %s\n\n", `{"id":"q","method":"elicitation/create","params":{"message":"Go?","requestedSchema":{"type":"object","properties":{}}}}`)
+		stream(w, "data: %s\n\n", `{"id":"q","method":"elicitation/create","params":{"message":"Go?","requestedSchema":{"type":"object","properties":[]}}}`)
 		_ = http.NewResponseController(w).Flush()
 		<-t.Context().Done()
 	}, nil)
 	wire := testkit.Wire{URL: mount(t, upstream).url, Version: testkit.Legacy, Capabilities: `{"elicitation":{}}`}.Initialize(t)
-	contains(t, "question", wire.Request(t, "tools/call", `"name":"shop_t"`).Expect("elicitation/create"), `"mode":"form"`)
+	question := wire.Request(t, "tools/call", `"name":"shop_t"`).Expect("elicitation/create")
+	testkit.Contains(t, string(question.Params), `"mode":"form"`, `"properties":{}`)
 }
 
 func TestAPageToVisitBecomesAQuestion(t *testing.T) {

@@ -146,7 +146,8 @@ func decodeElicitation(params []byte, modern bool) (*mcp.ElicitParams, error) {
 	q := &mcp.ElicitParams{}
 	err := client.Decode(params, q)
 	if schema := rawjson.Member(params, "requestedSchema"); schema != nil {
-		q.RequestedSchema = json.RawMessage(schema) // a form's fields are shown in order
+		s := rawjson.Scan(schema)
+		q.RequestedSchema = json.RawMessage(appendSchema(nil, &s)) // a form's fields are shown in order
 	}
 	switch {
 	case q.Mode == "" && q.URL != "":

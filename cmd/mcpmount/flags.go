@@ -145,7 +145,7 @@ func (c command) first(names ...string) string {
 var flagNames = strings.NewReplacer(
 	"mcpmount: Options.AllowedHosts", "--allow-host", "mcpmount: Options.AllowedOrigins", "--allow-origin",
 	"mcpmount: StateOptions.Keys", "MCPMOUNT_STATE_KEYS", "middleware: BudgetOptions.MaxBytes", "--max-result-bytes",
-	"middleware: RateLimit", "--rate-limit",
+	"middleware: RateLimit", "--rate-limit", "middleware: ConcurrencyLimit", "--concurrency",
 )
 
 // has reports whether the flag was given.

@@ -2,6 +2,7 @@ package main
 
 // registerLimits adds a flag for each of the endpoint's limits. The defaults are the library's.
 func (f *serveFlags) registerLimits(c command) {
+	c.IntVar(&f.concurrency, "concurrency", 0, "let each caller run `N` calls at once")
 	h := &f.handler
 	c.Int64Var(&h.MaxBodyBytes, "max-body-bytes", 0, "refuse a client's message of over `N` bytes (default 4 MiB)")
 	c.Int64Var(&h.MaxBytesInFlight, "max-bytes-in-flight", 0, "hold at most `N` bytes of requests and results (default 256 MiB)")

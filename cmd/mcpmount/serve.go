@@ -39,7 +39,7 @@ type serveFlags struct {
 	listen, redisURL, redisPrefix string
 	stdio, search, audit          bool
 	pinned                        []string
-	budget, rate                  int
+	budget, rate, concurrency     int
 }
 
 func (f *serveFlags) register(c command) {
@@ -145,6 +145,9 @@ func (f *serveFlags) newHandler(srv *mcp.Server) (h *mcpmount.Handler, err error
 	}
 	if f.rate != 0 {
 		srv.AddReceivingMiddleware(middleware.RateLimit(f.rate, time.Minute, &middleware.RateOptions{AllTools: true, Cluster: f.handler.Cluster}))
+	}
+	if f.concurrency != 0 {
+		srv.AddReceivingMiddleware(middleware.ConcurrencyLimit(f.concurrency, &middleware.LimitOptions{AllTools: true}))
 	}
 	if f.audit {
 		srv.AddReceivingMiddleware(middleware.Audit(&middleware.AuditOptions{Logger: f.handler.Logger}))

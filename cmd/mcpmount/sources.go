@@ -99,6 +99,10 @@ func (f *sourceFlags) resolve(c command) (err error) {
 	if flag := c.first("start-timeout", "refresh", "max-message-bytes"); flag != "" && len(f.mounts) == 0 {
 		return misuse("%s applies to upstreams, and there are none", flag)
 	}
+	isCommand := func(u proxy.Upstream) bool { return u.Command != nil }
+	if c.has("isolate") && !slices.ContainsFunc(slices.Collect(maps.Values(f.mounts)), isCommand) {
+		return misuse("--isolate applies to the commands of --config, and there are none")
+	}
 	for _, s := range f.settings {
 		if err := f.checkSetting(s); err != nil {
 			return err

@@ -64,6 +64,7 @@ func TestMistakesAboutSourcesAreNamed(t *testing.T) {
 		`no --spec or upstream is called "m"`:   {"tools", upstream, "--m.read-only"},
 		"--n.tag does not apply to an upstream": {"tools", upstream, "--n.tag=a"},
 		"--shared applies to upstreams":         {"tools", pets, "--shared"},
+		"--isolate applies to the commands":     {"tools", upstream, "--isolate"},
 		"have no routes or tags":                {"serve", upstream, "--confirm=method=DELETE"},
 		"--confirm id=erse matches no tool":     {"serve", upstream, "--confirm=id=erse"},
 		"--rename red matches no tool":          {"tools", upstream, "--rename=red=x"},
@@ -114,6 +115,24 @@ func TestConfirmOnAnUpstream(t *testing.T) {
 	wire := testkit.Wire{URL: url, Version: testkit.Modern, Capabilities: `{"elicitation":{}}`}
 	testkit.Contains(t, wire.Request(t, "tools/call", `"name":"n_erase"`).Result(), "input_required", `Call the tool \"erase\"`)
 	testkit.Contains(t, wire.Request(t, "tools/call", `"name":"n_append"`).Result(), "ran append")
+}
+
+func TestLimits(t *testing.T) {
+	arrived := make(chan bool)
+	release := make(chan bool)
+	api := testkit.Serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		arrived <- true
+		<-release
+	}))
+	url, _ := serving(t, pets, "--base-url="+api, "--concurrency=1", "--max-body-bytes=1000")
+	wire := testkit.Wire{URL: url, Version: testkit.Modern}
+	testkit.Equal(t, "a large body", wire.Post(t, strings.Repeat(" ", 1001)).Status, http.StatusRequestEntityTooLarge)
+	first := make(chan int)
+	go func() { first <- wire.Request(t, "tools/call", `"name":"listPets"`).Status }()
+	testkit.Receive(t, arrived)
+	testkit.Equal(t, "a second call", wire.Request(t, "tools/call", `"name":"listPets"`).Status, http.StatusTooManyRequests)
+	close(release)
+	testkit.Equal(t, "the first", testkit.Receive(t, first), http.StatusOK)
 }
 
 func TestHealthAndReload(t *testing.T) {

@@ -162,8 +162,8 @@ func (s *streamable) await(ctx context.Context, k *call, r *http.Response) ([]by
 		if at.id == "" || s.Modern() || errors.Is(err, ErrBadReply) || !Sleep(ctx, at.pollWait(from, &backoff)) {
 			return nil, fmt.Errorf("the stream ended before the response: %w", err)
 		}
-		r, err = s.resume(ctx, at, k.Token)
-		if err != nil { //nolint:bodyclose // read does
+		r, err = s.resume(ctx, at, k.Token) //nolint:bodyclose // read does
+		if err != nil {
 			return nil, fmt.Errorf("the stream ended before the response, and cannot be resumed: %v", err) //nolint:errorlint // the call itself was sent
 		}
 	}
