@@ -134,10 +134,10 @@ func mountedServer(operations int, opts *openapi.Options) (*mcp.Server, error) {
 	return srv, err
 }
 
-// mountedApp is the four-line mount with default options, so with validation and every guard on.
+// mountedApp is the four-line mount, so with validation and every guard on. Its list is not shortened.
 func mountedApp(operations, listSize int) (http.Handler, error) {
 	r := restApp(listSize)
-	srv, err := mountedServer(operations, &openapi.Options{Handler: r})
+	srv, err := mountedServer(operations, &openapi.Options{Handler: r, WholeResults: listSize > 0})
 	r.Handle("/mcp", mcpmount.NewHandler(srv, nil))
 	return r, err
 }

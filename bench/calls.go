@@ -35,7 +35,8 @@ func against(name string, target float64, listSize int, request mcpRequest, rest
 	sc := scenario{name: name, target: target, servers: []server{
 		{name: "mcpmount", dial: request.dial, handler: func(upstream string) (http.Handler, error) {
 			r := restApp(listSize)
-			opts := &openapi.Options{BaseURL: upstream}
+			// The peers list every tool and shorten no result.
+			opts := &openapi.Options{BaseURL: upstream, DisableSearch: true, WholeResults: listSize > 0}
 			if upstream == "" {
 				opts.Handler = r
 			}

@@ -41,5 +41,5 @@ type worker interface {
 }
 
 func scenarios() []scenario {
-	return slices.Concat(callScenarios(), protocolScenarios(), stdioScenarios(), authScenarios(), searchScenarios(), proxyScenarios(), taskScenarios(), []scenario{streamScenario()})
+	return slices.Concat(callScenarios(), protocolScenarios(), stdioScenarios(), authScenarios(), searchScenarios(), resultScenarios(), proxyScenarios(), taskScenarios(), []scenario{streamScenario()})
 }

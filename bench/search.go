@@ -10,8 +10,8 @@ import (
 	"github.com/mcpmount/mcpmount/openapi"
 )
 
-// searchScenarios measures search mode and the result budget, which no Go peer
-// has, beside the same server without them.
+// searchScenarios measures search mode, which no Go peer
+// has, beside the same server without it.
 func searchScenarios() []scenario {
 	with := func(name string, tools, listSize int, request mcpRequest, add func(*mcp.Server)) server {
 		return server{name: name, dial: request.dial, handler: func(string) (http.Handler, error) {
@@ -29,13 +29,6 @@ func searchScenarios() []scenario {
 	// Nearly every tool has these words, which is the most work for a search.
 	query := toolCall(modern, "search_tools", `{"query":"show me the history of changes to a record of kind 512"}`, `[{"name":"get_kind512_history"`)
 	small := toolCall(modern, smallTool, smallArguments, smallWant)
-	large := func(name string, size int) scenario {
-		return scenario{name: name, servers: []server{
-			with("shortened", catalogue, size, toolCall(modern, "list_items", `{}`, "was shortened"), budget),
-			with("two fields of it", catalogue, size, toolCall(modern, "list_items", `{"_fields":["items.id","items.sku"]}`, smallWant), budget),
-			with("whole, with no budget", catalogue, size, toolCall(modern, "list_items", `{}`, smallWant), plain),
-		}}
-	}
 	return []scenario{
 		{name: "Search mode, a search", servers: []server{with("1,000 tools", catalogue, 0, query, search), with("10,000 tools", 10*catalogue, 0, query, search)}},
 		{name: "Search mode, 300 B call", servers: []server{
@@ -43,7 +36,5 @@ func searchScenarios() []scenario {
 			with("direct", catalogue, 0, small, plain),
 			with("direct, under a budget", catalogue, 0, small, budget),
 		}},
-		large("Budget, 98 KB result", largeResult),
-		large("Budget, 980 KB result", 10*largeResult),
 	}
 }
