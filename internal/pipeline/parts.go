@@ -9,3 +9,13 @@ func Part[T any](p *Pipeline, create func() *T) *T {
 	part, _ := stored.(*T)
 	return part
 }
+
+// SourcesOf returns the sources that are also a T.
+func SourcesOf[T any](p *Pipeline) (found []T) {
+	for _, source := range p.sources.all() {
+		if typed, ok := source.(T); ok {
+			found = append(found, typed)
+		}
+	}
+	return found
+}

@@ -12,8 +12,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/ext/apps"
 	"github.com/mcpmount/mcpmount/internal/fit/kept"
 	"github.com/mcpmount/mcpmount/internal/fit/query"
+	"github.com/mcpmount/mcpmount/internal/fit/search"
 	"github.com/mcpmount/mcpmount/internal/fit/shorten"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
@@ -131,7 +133,20 @@ func (f *fitter) fit(ctx context.Context, req *mcp.CallToolRequest, result *mcp.
 	case structured != nil || !fits:
 		fitted.StructuredContent = json.RawMessage(value)
 	}
+	if f.goesToView(ctx, req) {
+		apps.GiveWhole(&fitted, result, whole.value)
+	}
 	return &fitted
+}
+
+// goesToView reports whether the client hands the result of req to a view. Through search, it does not.
+func (f *fitter) goesToView(ctx context.Context, req *mcp.CallToolRequest) bool {
+	if !apps.Shown(ctx, req) || search.IsCalling(inflight.Of(ctx, req)) {
+		return false
+	}
+	visible, _ := f.pipeline.VisibleTools(ctx, req) // the tool has run, so a failure costs only the whole
+	tool := visible[req.Params.Name]
+	return tool != nil && (apps.Of(tool).ResourceURI != "" || !apps.Of(tool).ForModel())
 }
 
 // keepRest keeps a result that is being shortened, and says how to get more of it. inv may be nil.
