@@ -105,7 +105,8 @@ type Options struct {
 
 	// AllowSlashes names the path parameters whose values may span segments.
 	// EscapeSlashes names those whose slashes are sent as %2F. By default a slash
-	// is refused, unless the parameter's pattern has one.
+	// is refused, unless the parameter's pattern has one, or it is the last segment
+	// and the router's wildcard, its name or its description makes it a path.
 	AllowSlashes, EscapeSlashes []string
 
 	// OutputSchema lists the shape of each result that is a JSON object. A
