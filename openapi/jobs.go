@@ -114,6 +114,7 @@ type poll struct {
 	follower
 	inv    *inflight.Invocation
 	handle jobHandle
+	source *tool // whose response is the latest
 }
 
 // Poll implements inflight.Follower.
@@ -129,6 +130,7 @@ func (f follower) Poll(ctx context.Context, inv *inflight.Invocation, job inflig
 	if err != nil {
 		return inflight.JobState{}, err
 	}
+	p.source = ask.tool
 	resp, err := ask.send(ctx, inv)
 	if state, is, err := p.inconclusive(resp, err); is {
 		return state, err
@@ -168,7 +170,7 @@ func (p *poll) ended(resp *send.Response, remark string) inflight.JobState {
 	if remark != "" {
 		result = withRemark(p.inv, result, remark)
 	}
-	return inflight.JobState{Result: result}
+	return inflight.JobState{Result: result, Tool: p.source.listed.Name, Need: p.source.need}
 }
 
 // conclude reads the answer of the status route.
@@ -229,6 +231,7 @@ func (p *poll) fetchResult(ctx context.Context, last *send.Response, base, refer
 	if err != nil {
 		return inflight.JobState{}, err
 	}
+	p.source = result.tool
 	resp, err := result.send(ctx, p.inv)
 	if state, is, err := p.inconclusive(resp, err); is {
 		return state, err

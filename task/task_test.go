@@ -157,6 +157,7 @@ func TestBadRequestsAboutTasks(t *testing.T) {
 		testkit.Wire{URL: w.URL, Version: testkit.Modern}.As("alice").About(t, method, id, "").Fails(400, -32021, "extension")
 		testkit.Wire{URL: w.URL, Version: testkit.Legacy}.As("alice").About(t, method, id, "").Fails(200, -32601, method)
 	}
+	testkit.Wire{URL: w.URL, Version: testkit.Modern}.As("alice").Request(t, "subscriptions/listen", `"notifications":{"taskIds":["`+id+`"]}`).Fails(400, -32021, "taskIds")
 	w.About(t, "tasks/update", id, "").Fails(400, -32602, "needs inputResponses")
 	testkit.Equal(t, "status", w.Poll(t, id).Status, "working")
 
@@ -286,6 +287,18 @@ func TestPanicFailsTheTask(t *testing.T) {
 	_, w := a.serve(t, mcpmount.Options{})
 	testkit.Equal(t, "error", w.Await(t, w.StartTask(t, "broken", "{}"), "failed").Error.Message, "internal error")
 	testkit.Contains(t, a.log.String(), "a secret")
+}
+
+func TestLargeErrorIsCutOff(t *testing.T) {
+	a := newApp(t, task.Options{})
+	testkit.AddTool(a.Server, "broken", func(ctx context.Context, _ *mcp.CallToolRequest) (string, error) {
+		task.Start(ctx)
+		return "", &jsonrpc.Error{Code: 7, Message: strings.Repeat("x", 1<<20)}
+	})
+	_, w := a.serve(t, mcpmount.Options{})
+	failure := w.Await(t, w.StartTask(t, "broken", "{}"), "failed").Error
+	testkit.Equal(t, "it keeps its code, and is short", failure.Code == 7 && len(failure.Message) < 2000, true)
+	testkit.Contains(t, failure.Message, "cut off")
 }
 
 func TestShutdown(t *testing.T) {

@@ -34,6 +34,9 @@ func (x *exchange) decode() (mcp.Request, error) {
 	case wire.Discover:
 		return decode[mcp.DiscoverParams](x)
 	case wire.Listen:
+		if err := x.checkListenedTasks(); err != nil {
+			return nil, err
+		}
 		return decode[mcp.SubscriptionsListenParams](x)
 	case wire.GetTask, wire.UpdateTask, wire.CancelTask:
 		return x.decodeTaskRequest()

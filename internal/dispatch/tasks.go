@@ -31,6 +31,15 @@ func (x *exchange) decodeTaskRequest() (mcp.Request, error) {
 	return decode[inflight.TaskParams](x)
 }
 
+// checkListenedTasks refuses a client that asks for notifications of tasks without the
+// extension. One that has it learns from the acknowledgement that none are sent.
+func (x *exchange) checkListenedTasks() error {
+	if x.d.pipeline.Tasks() == nil || x.TakesTasks() || rawjson.Member(rawjson.Member(x.msg.Params, "notifications"), "taskIds") == nil {
+		return nil
+	}
+	return inflight.NeedsTasks("listening for taskIds")
+}
+
 func (x *exchange) serveTaskRequest(params *inflight.TaskParams) (mcp.Result, error) {
 	if params.TaskID == "" {
 		return nil, rpcError(jsonrpc.CodeInvalidParams, "%s needs a taskId", x.msg.Method)

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"maps"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -71,6 +72,10 @@ type JobState struct {
 	Questions map[string]json.RawMessage
 	Unseen    bool // the poll got no answer, so the job may have ended
 
+	// Tool and Need are those of another tool that the Result came from, if one did.
+	Tool string
+	Need access.Need
+
 	Result    *mcp.CallToolResult
 	Failure   *jsonrpc.Error
 	Cancelled bool
@@ -94,6 +99,9 @@ type Follower interface {
 type Delivery struct {
 	TaskID string
 	JobState
+
+	// Admitted tells that the middleware has let it through to where the handler would run.
+	Admitted atomic.Bool
 }
 
 // TaskParams are those of tasks/get, tasks/update and tasks/cancel.

@@ -62,7 +62,7 @@ func (p *Pipeline) EnableTasks(settings *TaskSettings) error {
 			_ = mcp.AddReceivingCustomMethod(p.Server.Server, method, serveTaskRequest) // fails only for a standard method
 		}
 		p.AddInnermost(advertiseTasks, wire.Discover)
-		p.AddInnermost(p.admitTasks, wire.CallTool)
+		p.addInnermost()
 		p.tasks.Store(new(DefaultTaskSettings()))
 	})
 	if settings != nil {
@@ -111,15 +111,19 @@ func advertiseTasks(next mcp.MethodHandler) mcp.MethodHandler {
 // refuses is never a task, and a delivery never runs the handler again.
 func (p *Pipeline) admitTasks(handler mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		settings := p.Tasks()
+		if settings == nil {
+			return handler(ctx, method, req)
+		}
 		inv := inflight.Of(ctx, req)
 		if inv.IsDelivery() {
+			inv.Delivery.Admitted.Store(true)
 			if inv.Delivery.Failure != nil {
 				return nil, inv.Delivery.Failure
 			}
 			return inv.Delivery.Result, nil
 		}
 		_, tool := target.Called(req)
-		settings := p.Tasks()
 		mode := p.taskMode(settings, tool)
 		canBeTask := inv != nil && inv.Task != nil
 		if canBeTask {
@@ -145,9 +149,6 @@ func (p *Pipeline) admitTasks(handler mcp.MethodHandler) mcp.MethodHandler {
 }
 
 func (p *Pipeline) taskMode(settings *TaskSettings, tool string) (mode TaskMode) {
-	if settings == nil { // EnableTasks is under way
-		return NoTask
-	}
 	if len(settings.Optional)+len(settings.Required) > 0 {
 		names := p.Names(target.Tool, tool)
 		matches := func(patterns []string) bool {

@@ -32,10 +32,11 @@ func (p *Pipeline) ServeUnlisted() error {
 	return nil
 }
 
-// addInnermost adds, once, what lies below the user's middleware: the last checks, and below them the unlisted tools.
+// addInnermost adds, once, what lies below the user's middleware: the last checks, then tasks, then the unlisted tools.
 func (p *Pipeline) addInnermost() {
 	p.lastChecks.Do(func() {
 		p.AddInnermost(p.withUnlisted, wire.CallTool, wire.ListTools)
+		p.AddInnermost(p.admitTasks, wire.CallTool)
 		p.AddInnermost(checkAgain, wire.CallTool, wire.GetPrompt, wire.ReadResource, wire.Complete, wire.Subscribe, wire.Listen)
 	})
 }

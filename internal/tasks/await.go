@@ -37,6 +37,9 @@ func Await(ctx context.Context, inv *inflight.Invocation, follower inflight.Foll
 		case err == nil && state.Failure != nil:
 			return nil, state.Failure
 		case err == nil && state.Ended():
+			if inv.Task != nil && state.Tool != "" {
+				inv.Task.Uses(state.Tool, state.Need)
+			}
 			return resultOf(state), nil
 		case ctx.Err() != nil:
 			continue

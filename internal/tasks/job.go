@@ -135,10 +135,17 @@ func (q *request) deliver(ctx context.Context, state inflight.JobState) error {
 	switch {
 	case status.Of(err) != nil || ctx.Err() != nil: // the next poll tries again
 		return cmp.Or(err, ctx.Err())
+	case !delivery.Admitted.Load() && !inflight.AsksForInput(result) && !(outcome{result, err}).succeeded():
+		// A refusal says that the tool was not run, which would be untrue of the task.
+		return &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: "the task has ended, but this request may not have its result; ask on the connection that started it"}
 	case inflight.AsksForInput(result):
 		e = failed("the work has ended, but middleware has a new question before it gives out the result")
 	case state.Cancelled:
 		e = cancelled()
+	}
+	if state.Tool != "" {
+		q.record.Tools = append(q.record.Tools, state.Tool)
+		q.record.Needs = append(q.record.Needs, state.Need)
 	}
 	if err := q.end(ctx, e); err != nil {
 		return err
@@ -172,7 +179,7 @@ func (q *request) cancelJob(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return q.edit(ctx, func(r *record) {
+	err = q.edit(ctx, func(r *record) {
 		r.Cancelling = r.Cancelling || asked
 		if asked {
 			r.Job.NotBefore = time.Time{}
@@ -180,4 +187,8 @@ func (q *request) cancelJob(ctx context.Context) error {
 			r.Uncancellable = true
 		}
 	})
+	if err == nil && asked && q.record.Job != nil {
+		_ = q.poll(ctx) // its client need not poll again, and the audit log should have the end
+	}
+	return err
 }

@@ -25,6 +25,7 @@ import (
 
 const (
 	maxMessage = 1 << 10 // of a status
+	maxFailure = 8 << 10 // of an error, which the record holds
 
 	// A client is told to poll after a tenth of the task's age, within these bounds.
 	minInterval = 250 * time.Millisecond
@@ -106,7 +107,12 @@ func cancelled() ending {
 func endingOf(x Exchange, result mcp.Result, err error) ending {
 	encoded, failure := x.Encode(result, err)
 	if failure != nil {
-		return ending{status: wire.TaskFailed, message: string(rawjson.Unquote(rawjson.Member(failure, "message"))), failure: failure}
+		var rpc jsonrpc.Error
+		_ = json.Unmarshal(failure, &rpc) // it was encoded just now
+		if len(failure) > maxFailure {
+			failure, _ = json.Marshal(jsonrpc.Error{Code: rpc.Code, Message: fmt.Sprintf("%s… (cut off; the error had %d bytes)", clip(rpc.Message), len(failure))})
+		}
+		return ending{status: wire.TaskFailed, message: rpc.Message, failure: failure}
 	}
 	return ending{status: wire.TaskCompleted, result: encoded}
 }
