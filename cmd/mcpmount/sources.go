@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/proxy"
 	"github.com/mcpmount/mcpmount/skill"
+	"github.com/mcpmount/mcpmount/task"
 )
 
 const sourceNotes = ruleNotes + upstreamNotes + scopeNotes + secretNotes +
@@ -37,6 +38,7 @@ type sourceFlags struct {
 	config    string
 	skills    []string // folders; only serve has the flag
 	proxyOpts proxy.Options
+	taskOpts  task.Options
 	level     slog.LevelVar
 
 	// What resolve makes of them.
@@ -58,6 +60,7 @@ func (f *sourceFlags) register(c command, more ...func(*specFlags, command)) {
 	c.DurationVar(&f.proxyOpts.StartTimeout, "start-timeout", startTimeout, "wait this `DURATION` for upstreams at the start; a slower one joins later")
 	c.DurationVar(&f.proxyOpts.Refresh, "refresh", 0, "list each upstream again after this `DURATION` (default 30s)")
 	c.IntVar(&f.proxyOpts.MaxMessageBytes, "max-message-bytes", 0, "refuse an upstream's message of over `N` bytes (default 32 MiB)")
+	c.DurationVar(&f.taskOpts.MaxDuration, "max-task-duration", 0, "fail a task that has not finished after this `DURATION` (default 1h)")
 	c.Func("log-level", "log from this `LEVEL` up: debug, info, warn or error", func(text string) error {
 		if f.level.UnmarshalText([]byte(text)) != nil {
 			return errors.New("it takes debug, info, warn or error")
@@ -188,6 +191,11 @@ func (f *sourceFlags) build(ctx context.Context, logger *slog.Logger) (*mcp.Serv
 		info.Version = cmp.Or(f.documents[0].loaded.Version, info.Version)
 	}
 	srv := mcp.NewServer(info, nil)
+	if f.taskOpts.MaxDuration != 0 {
+		if err := task.Enable(srv, &f.taskOpts); err != nil {
+			return nil, misuse("--max-task-duration: %w", err)
+		}
+	}
 	for _, folder := range f.skills {
 		if err := mountSkills(srv, folder); err != nil {
 			return nil, fmt.Errorf("--skills %s: %w", folder, err)

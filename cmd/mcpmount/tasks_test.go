@@ -27,6 +27,10 @@ func TestCallWaitsForAJob(t *testing.T) {
 	testkit.Equal(t, "output", execute(t, "", append([]string{"call", "startExport", `{"product":"lamp"}`}, source...)...), "0|rows\n|queued\n")
 
 	polls.Store(0)
+	overdue := execute(t, "", append([]string{"call", "startExport", `{"product":"lamp"}`, "--max-task-duration=1ns"}, source...)...)
+	testkit.Contains(t, overdue, "1||", "did not finish within 1ns")
+
+	polls.Store(0)
 	url, _ := serving(t, source...)
 	testkit.Equal(t, "through an upstream", execute(t, "", "call", "--upstream="+url, "startExport", `{"product":"lamp"}`), "0|rows\n|queued\n")
 }
