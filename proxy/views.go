@@ -8,6 +8,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -121,11 +122,27 @@ func (p *Proxy) serveViews(next mcp.MethodHandler) mcp.MethodHandler {
 			return result, err
 		}
 		result, _ = sdk.EditPage(result, func(name string, f sdk.Feature) sdk.Feature {
-			if tool, _ := f.(*mcp.Tool); !apps.Of(tool).ForModel() && p.find(tools, name) != nil {
-				return nil
+			tool, _ := f.(*mcp.Tool)
+			if tool == nil || tool.Meta[apps.MetaKey] == nil || p.find(tools, name) == nil {
+				return f
 			}
-			return f
+			return withoutView(tool)
 		})
 		return result, nil
 	}
+}
+
+// withoutView returns an upstream's tool for a client that shows no views, or nil if it is only for views.
+func withoutView(tool *mcp.Tool) sdk.Feature {
+	if !apps.Of(tool).ForModel() {
+		return nil
+	}
+	if tool.Meta[apps.MetaOptional] == nil {
+		return tool
+	}
+	plain := *tool
+	plain.Meta = maps.Clone(tool.Meta)
+	delete(plain.Meta, apps.MetaKey)
+	delete(plain.Meta, apps.MetaOptional)
+	return &plain
 }

@@ -106,7 +106,8 @@ func TestServing(t *testing.T) {
 		testkit.Contains(t, client.Request(t, "skills/get", `"uri":"skill://refunds/SKILL.md"`).Result(), `"frontmatter":{"name":"refunds","description":"How to do refunds."}`)
 		testkit.Contains(t, client.Request(t, "resources/directory/read", `"uri":"skill://refunds"`).Result(), `"skill://refunds/logo.png"`, `"inode/directory"`)
 		testkit.Contains(t, client.Request(t, "resources/directory/read", `"uri":"skill://refunds/notes"`).Result(), `"name":"a b#ü.md"`)
-		for _, method := range []string{"skills/get", "resources/directory/read", "resources/read"} {
+		testkit.Contains(t, client.Request(t, "resources/read", `"uri":"skill://refunds/.env"`).Next().String(), "not found")
+		for _, method := range []string{"skills/get", "resources/directory/read"} {
 			for _, params := range []string{`"uri":"skill://refunds/.env"`, `"uri":"skill://"`} {
 				testkit.Equal(t, method+" of "+params, client.Request(t, method, params).Next().Error.Code, jsonrpc.CodeInvalidParams)
 			}

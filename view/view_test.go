@@ -19,6 +19,7 @@ import (
 	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/middleware"
 	"github.com/mcpmount/mcpmount/openapi"
+	"github.com/mcpmount/mcpmount/proxy"
 	"github.com/mcpmount/mcpmount/view"
 )
 
@@ -125,6 +126,15 @@ func TestOtherClientsSeeNoDifference(t *testing.T) {
 		testkit.AddTool(with, "refresh", nil)
 		testkit.Equal(t, "error", view.Table(with, view.Rule{Lists: true}, view.Rule{Tool: "refresh", Visibility: view.AppOnly}), nil)
 		testkit.Equal(t, "what it sees", transcript(with), transcript(without))
+
+		behindProxy := func(srv *mcp.Server) *mcp.Server {
+			front := testkit.NewServer(nil)
+			upstreams := map[string]proxy.Upstream{"zoo": {URL: connect(t, srv, testkit.Modern, "").URL, KeepNames: true}}
+			gateway := testkit.Must(proxy.Mount(t.Context(), front, upstreams, &proxy.Options{Logger: slog.New(slog.DiscardHandler)}))
+			t.Cleanup(func() { _ = gateway.Close() })
+			return front
+		}
+		testkit.Equal(t, "what it sees through the proxy", transcript(behindProxy(with)), transcript(behindProxy(without)))
 	})
 }
 
@@ -194,6 +204,15 @@ func TestSearchKeepsViews(t *testing.T) {
 		testkit.Equal(t, "the whole, through search", call(t, client, "call_tool", `{"name":"z_pets_list","arguments":{"zoo":"a","rows":5000}}`).Meta["mcpmount/whole"], nil)
 		testkit.Equal(t, "describing it fails", call(t, client, "describe_tool", `{"name":"z_health"}`).IsError, true)
 	}
+}
+
+func TestViewsSurviveJoinedPages(t *testing.T) {
+	srv := testkit.NewServer(&mcp.ServerOptions{PageSize: 1})
+	testkit.AddTool(srv, "a", nil)
+	testkit.AddTool(srv, "b", nil)
+	testkit.Equal(t, "error", view.Table(srv, view.Rule{Tool: "b"}), nil)
+	middleware.Search(srv, nil)
+	testkit.Equal(t, "views", viewsOf(t, connect(t, srv, testkit.Modern, showsViews)), "b table")
 }
 
 func served(t *testing.T, p view.Page) *mcp.ResourceContents {

@@ -25,7 +25,7 @@ func (p *Pipeline) ListTools(ctx context.Context, req mcp.Request, next mcp.Meth
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "invalid cursor: the list has one page"}
 	}
 	if sdk.CheckPrivate() == nil {
-		p.views.onePage.Do(func() { p.AddInnermost(p.completePage, wire.ListTools) })
+		p.installCompletePage()
 		ctx = context.WithValue(ctx, onePageKey{p}, true)
 	}
 	session, _ := req.GetSession().(*mcp.ServerSession)
@@ -59,6 +59,17 @@ func joinPages(all, page *mcp.ListToolsResult) *mcp.ListToolsResult {
 		all.CacheScope = "private"
 	}
 	return all
+}
+
+// EditLists puts middleware for tools/list below the user's, and above
+// completePage, which would undo its changes. sdk.CheckPrivate must have passed.
+func (p *Pipeline) EditLists(middleware mcp.Middleware) {
+	p.installCompletePage()
+	p.AddInnermost(middleware, wire.ListTools)
+}
+
+func (p *Pipeline) installCompletePage() {
+	p.views.onePage.Do(func() { p.AddInnermost(p.completePage, wire.ListTools) })
 }
 
 // completePage makes the SDK's first page the whole list, which spares ListTools the others.

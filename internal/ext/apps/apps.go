@@ -22,6 +22,10 @@ const (
 	MetaKey   = "ui"
 )
 
+// MetaOptional marks a tool whose MetaKey is only for clients that show views. A
+// proxy, which lists its upstream once for all clients, takes both off for the others.
+const MetaOptional = "mcpmount/view"
+
 // ToolMeta is what a tool has under MetaKey.
 type ToolMeta struct {
 	ResourceURI string   `json:"resourceUri,omitempty"`

@@ -139,6 +139,11 @@ show("a list in an object, by cursor", { server: "/odd", tool: "wrapped" }, asyn
   await status(view, "2 rows");
 });
 
+show("a row whose key is in its URL, and is not its id", { server: "/odd", tool: "issues" }, async (view) => {
+  await button(view, "900").click();
+  await view.getByText("Issue 7").waitFor();
+});
+
 show("a failure is shown", { server: "/odd", tool: "missing" }, (view) => view.getByRole("alert").getByText("404").waitFor());
 
 show("a page without a build step", { server: "/gateway", tool: "shop_getSales", args: '{"status":"paid"}' }, async (view, page) => {

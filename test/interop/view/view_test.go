@@ -64,6 +64,8 @@ paths:
   /markup: {get: {operationId: markup, responses: {"200": {description: ok}}}}
   /large: {get: {operationId: large, responses: {"200": {description: ok}}}}
   /missing: {get: {operationId: missing, responses: {"200": {description: ok}}}}
+  /issues: {get: {operationId: issues, responses: {"200": {description: ok}}}}
+  /issues/{index}: {get: {operationId: issue, parameters: [{name: index, in: path, required: true, schema: {type: integer}}], responses: {"200": {description: ok}}}}
   /counted: {get: {operationId: counted, parameters: [{name: page, in: query, schema: {type: integer}}], responses: {"200": {description: ok}}}}
   /wrapped: {get: {operationId: wrapped, parameters: [{name: cursor, in: query, schema: {type: string}}], responses: {"200": {description: ok}}}}
 `
@@ -80,6 +82,12 @@ func odd(t *testing.T) *mcp.Server {
 			rows = append(rows, fmt.Sprintf(`{"id":%d,"name":"Row %d"}`, 9007199254740992+i, i))
 		}
 		fmt.Fprint(w, "[", strings.Join(rows, ","), "]")
+	})
+	api.HandleFunc("/issues", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `[{"id":900,"url":"https://example.com/issues/7"}]`)
+	})
+	api.HandleFunc("/issues/{index}", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"title":"Issue %s"}`, r.PathValue("index"))
 	})
 	api.HandleFunc("/counted", func(w http.ResponseWriter, r *http.Request) { // from 1, and it never says whether there is more
 		page, _ := strconv.Atoi(cmp.Or(r.FormValue("page"), "1"))
