@@ -5,11 +5,14 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/mcpmount/mcpmount/call"
 	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 // watchEvery is how often the token of an open stream is checked again.
 const watchEvery = 2 * time.Second
+
+var errRevoked = &call.HTTPError{Status: http.StatusUnauthorized, Message: "the token was revoked"}
 
 // staysOpen reports whether r asks for a stream of notifications, or for a socket.
 func staysOpen(r *http.Request) bool {
@@ -20,7 +23,7 @@ func staysOpen(r *http.Request) bool {
 // endOnRevocation makes a's context end when its token, an OwnIssuer's, is revoked.
 // Expiry is left to the endpoint, which lets running calls finish.
 func (a *admission) endOnRevocation() (stop func()) {
-	ctx, cancel := context.WithCancel(a.Context)
+	ctx, cancel := context.WithCancelCause(a.Context)
 	a.Context = ctx
 	token := a.token()
 	var check func()
@@ -32,11 +35,11 @@ func (a *admission) endOnRevocation() (stop func()) {
 		switch {
 		case !time.Now().Before(a.caller.Expiry):
 		case id == nil && err == nil:
-			cancel()
+			cancel(errRevoked)
 		default:
 			time.AfterFunc(watchEvery, check)
 		}
 	}
 	time.AfterFunc(watchEvery, check)
-	return cancel
+	return func() { cancel(nil) }
 }

@@ -148,7 +148,7 @@ func union(a, b []string) []string {
 // checkScopes holds scopes to the syntax of RFC 6749 §3.3.
 func checkScopes(scopes []string) error {
 	for _, scope := range scopes {
-		if scope == "" || strings.Contains(scope, " ") || strings.Map(quotable, scope) != scope {
+		if !access.IsScope(scope) {
 			return fmt.Errorf("%q is not a scope; give each on its own, in ASCII without spaces or quotes", scope)
 		}
 	}

@@ -208,7 +208,7 @@ func (a *app) send(client *http.Client, method, address, body string, header ...
 	for i := 0; i < len(header); i += 2 {
 		r.Header.Set(header[i], header[i+1])
 	}
-	response := testkit.Must(client.Do(r))
+	response := testkit.Must(client.Do(r)) //nolint:bodyclose // it is closed
 	defer response.Body.Close()
 	return reply{a.T, response.StatusCode, response.Header, response.Request.URL, string(testkit.Must(io.ReadAll(response.Body)))}
 }
@@ -355,7 +355,12 @@ func (a *app) register(metadata string) reply {
 
 func (a *app) call(token, tool string, header ...string) reply {
 	a.Helper()
-	return a.do(http.MethodPost, a.opts.Resource, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"`+tool+`"}}`, append([]string{
+	return a.callWith(token, `"name":"`+tool+`"`, header...)
+}
+
+func (a *app) callWith(token, params string, header ...string) reply {
+	a.Helper()
+	return a.do(http.MethodPost, a.opts.Resource, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{`+params+`}}`, append([]string{
 		"Authorization", "Bearer " + token, "Content-Type", "application/json", "Accept", "application/json, text/event-stream", "Mcp-Protocol-Version", testkit.Legacy,
 	}, header...)...)
 }

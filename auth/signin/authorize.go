@@ -96,10 +96,10 @@ func (s *Server) serveAuthorize(w http.ResponseWriter, r *http.Request) error {
 	if !proceed {
 		return err
 	}
-	// Anyone can register a client, so a fault redirects by itself only for a person
-	// who has logged in, or to their own device (RFC 9700 §4.11.2).
+	// Anyone can register a client, so a fault redirects by itself only to one of the
+	// app's own, or to the person's device (RFC 9700 §4.11.2).
 	if refusal, ok := errors.AsType[*oauthError](s.checkAuthorization(a)); ok {
-		if _, local := destination(a.redirectURI); user == nil && !local && s.clients[a.client.ID] == nil {
+		if _, local := destination(a.redirectURI); !local && s.clients[a.client.ID] == nil {
 			return refusal
 		}
 		s.redirectRefusal(w, r, a, refusal)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/auth/signin"
 	"github.com/mcpmount/mcpmount/internal/test/testkit"
+	"github.com/mcpmount/mcpmount/middleware"
 )
 
 func TestConnectedApps(t *testing.T) {
@@ -162,4 +163,13 @@ func TestReadOnlyAccess(t *testing.T) {
 	sdk := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return a.srv }, nil)
 	a.net.serve("app.example", a.guard.Middleware(sdk))
 	a.call(got.access, "handwritten").is(500, "read-only access needs mcpmount's Handler")
+}
+
+func TestReadOnlyAccessHoldsBehindSearch(t *testing.T) {
+	a := newApp(t, nil)
+	middleware.Search(a.srv, nil)
+	b := a.browser("alice")
+	token := a.redeem(b.allow(b.authorize(), "access", "read").answer().Get("code")).tokens().access
+	a.callWith(token, `"name":"call_tool","arguments":{"name":"whoami"}`).is(200, "GET by alice")
+	a.callWith(token, `"name":"call_tool","arguments":{"name":"rename"}`).is(200, "only to read")
 }

@@ -79,7 +79,7 @@ func (s *Server) api(method string, serve func(http.ResponseWriter, *http.Reques
 		if refusal.status < http.StatusTooManyRequests {
 			s.failures.allow(r) // see checkFailures
 		}
-		if refusal.status == http.StatusUnauthorized {
+		if refusal.status == http.StatusUnauthorized && r.Header["Authorization"] != nil { // else a browser would ask for a password
 			header.Set("WWW-Authenticate", `Basic realm="oauth"`)
 		}
 		writeJSON(w, refusal.status, refusal)

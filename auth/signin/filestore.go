@@ -25,6 +25,9 @@ var (
 
 const fileLayout = "mcpmount signin 1"
 
+// lockTimeout is how long a process that is ending has to let go of the file.
+const lockTimeout = 2 * time.Second
+
 // A FileStore is a Store in one bbolt file, for one process at a time.
 type FileStore struct{ db *bbolt.DB }
 
@@ -34,7 +37,11 @@ func OpenFile(path string) (*FileStore, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, fmt.Errorf("signin: %w", err)
 	}
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: 2 * time.Second})
+	var db *bbolt.DB
+	err := checkWhole(path)
+	if err == nil {
+		db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockTimeout})
+	}
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, fmt.Errorf("signin: %s is open in another process; replicas need signin.OpenSQL", path)
 	}
@@ -45,6 +52,26 @@ func OpenFile(path string) (*FileStore, error) {
 		return nil, errors.Join(fmt.Errorf("signin: %s: %w", path, err), db.Close())
 	}
 	return &FileStore{db}, nil
+}
+
+// checkWhole finds a file that a copy has cut short. Opening it to write would crash the process.
+func checkWhole(path string) error {
+	info, err := os.Stat(path)
+	if err != nil || info.Size() == 0 {
+		return nil // Open makes the file, or says why it cannot
+	}
+	db, err := bbolt.Open(path, 0, &bbolt.Options{Timeout: lockTimeout, ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.View(func(tx *bbolt.Tx) error {
+		info, err := os.Stat(path) // the last holder of the lock may have written since
+		if err == nil && info.Size() < tx.Size() {
+			return fmt.Errorf("it is cut short, at %d of %d bytes", info.Size(), tx.Size())
+		}
+		return err
+	})
 }
 
 func prepareFile(tx *bbolt.Tx) error {

@@ -103,7 +103,7 @@ func TestBadAuthorizationRequests(t *testing.T) {
 	b.open("/oauth/authorize?"+request().Encode()+"&client_id=other").is(400, "given twice")
 	testkit.Equal(t, "error", b.authorize("response_type", "token").answer().Get("error"), "unsupported_response_type")
 	a.do("DELETE", "/oauth/authorize", "").is(405)
-	a.browser("").authorize("response_type", "token").is(200, "the login page") // no open redirect for a visitor
+	b.authorize("response_type", "token", "client_id", a.registerPublic(someRedirect)).is(400, "response_type must be code") // no open redirect
 }
 
 func TestBadTokenRequests(t *testing.T) {

@@ -72,7 +72,7 @@ func seal(secret, text string) []byte {
 	if text == "" {
 		return nil
 	}
-	return sealer(secret).Seal(nil, nil, []byte(text), nil)
+	return sealer(secret).Seal(nil, nil, []byte(text), nil) //nolint:gosec // this AEAD makes its own nonce
 }
 
 func unseal(secret string, sealed []byte) (string, error) {

@@ -18,6 +18,7 @@ import (
 	"github.com/mcpmount/mcpmount/auth"
 	"github.com/mcpmount/mcpmount/internal/endpoint"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/inflight/access"
 )
 
 // A Server is the authorization server of one endpoint. Give it to auth.New as a
@@ -54,10 +55,7 @@ const (
 	callbackPath  = "/callback"
 )
 
-var (
-	scopeSyntax = regexp.MustCompile(`^[!#-\[\]-~]+$`) // RFC 6749 §3.3
-	pathSyntax  = regexp.MustCompile(`^(/[\w.~-]+)+$`)
-)
+var pathSyntax = regexp.MustCompile(`^(/[\w.~-]+)+$`)
 
 // New returns a Server. It makes no request, and does not touch the store.
 func New(opts *Options) (*Server, error) {
@@ -140,7 +138,7 @@ func (o *Options) check() error {
 		return errors.New("Options.TokenLife must be from a second to GrantLife, and RefreshGrace must not be negative")
 	}
 	for scope := range o.Scopes {
-		if !scopeSyntax.MatchString(scope) {
+		if !access.IsScope(scope) {
 			return fmt.Errorf("Options.Scopes: %q is not a scope; want ASCII without spaces or quotes", scope)
 		}
 	}

@@ -136,7 +136,7 @@ func (s *sqlStore) DeleteExpired(ctx context.Context, now time.Time) error {
 // exec reports whether the statement changed a row.
 func (s *sqlStore) exec(ctx context.Context, statement string, args ...any) (bool, error) {
 	return withRetries(ctx, func() (bool, error) {
-		result, err := s.db.ExecContext(ctx, statement, args...)
+		result, err := s.db.ExecContext(ctx, statement, args...) //nolint:gosec // the statements are ours
 		if err != nil {
 			return false, err
 		}
@@ -147,7 +147,7 @@ func (s *sqlStore) exec(ctx context.Context, statement string, args ...any) (boo
 
 func (s *sqlStore) query(ctx context.Context, statement, arg string) ([]Record, error) {
 	return withRetries(ctx, func() (found []Record, _ error) {
-		rows, err := s.db.QueryContext(ctx, statement, arg)
+		rows, err := s.db.QueryContext(ctx, statement, arg) //nolint:gosec // the statements are ours
 		if err != nil {
 			return nil, err
 		}

@@ -48,7 +48,9 @@ func TestFilesThatCannotBeOpened(t *testing.T) {
 		return err
 	}), nil)
 	testkit.Equal(t, "error", db.Close(), nil)
-	for path, want := range map[string]string{text: "cannot be opened as a store", foreign: "another program's", busy: "is open in another process"} {
+	short := filepath.Join(folder, "short")
+	testkit.Equal(t, "error", os.WriteFile(short, testkit.Must(os.ReadFile("testdata/v1.db"))[:20_000], 0o600), nil)
+	for path, want := range map[string]string{short: "cut short", text: "cannot be opened as a store", foreign: "another program's", busy: "is open in another process"} {
 		synctest.Test(t, func(t *testing.T) {
 			if path == busy {
 				openFile(t, busy)

@@ -51,8 +51,9 @@ func serveSocket(s *Server, w http.ResponseWriter, r *http.Request) {
 	s.KeepAlives.Add(keepAlive)
 	defer s.KeepAlives.Remove(keepAlive)
 
-	// A socket outlives a timeout that the app's middleware puts on requests.
-	err = s.Serve(context.WithoutCancel(r.Context()), sock, caller, r)
+	ctx, end := untilSignedOut(r.Context())
+	defer end()
+	err = s.Serve(ctx, sock, caller, r)
 	switch {
 	case dispatch.IsTooLarge(err):
 		_ = conn.Close(websocket.StatusMessageTooBig, err.Error())
@@ -133,5 +134,20 @@ func (s *socket) Tick() {
 	defer cancel()
 	if s.conn.Ping(ctx) != nil && s.strides.Load() == before {
 		_ = s.conn.CloseNow()
+	}
+}
+
+// untilSignedOut returns the context of a socket. That outlives a timeout which the
+// app's middleware puts on requests, but not the revocation of its token.
+func untilSignedOut(request context.Context) (_ context.Context, end func()) {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(request))
+	stop := context.AfterFunc(request, func() {
+		if cause := context.Cause(request); dispatch.IsSignedOut(cause) {
+			cancel(cause)
+		}
+	})
+	return ctx, func() {
+		stop()
+		cancel(nil)
 	}
 }

@@ -134,7 +134,7 @@ func (c Client) Refresh(ctx context.Context, token *oauth2.Token) (*oauth2.Token
 // Revoke ends the grant of token.
 func (c Client) Revoke(t testing.TB, token *oauth2.Token) {
 	t.Helper()
-	response := testkit.Must(http.PostForm(c.Base+"/oauth/revoke", url.Values{"client_id": {c.ID}, "token": {token.RefreshToken}}))
+	response := testkit.Must(http.PostForm(c.Base+"/oauth/revoke", url.Values{"client_id": {c.ID}, "token": {token.RefreshToken}})) //nolint:bodyclose // it is closed
 	defer response.Body.Close()
 	testkit.Equal(t, "status of the revocation", response.StatusCode, http.StatusOK)
 }
