@@ -2,6 +2,7 @@ package openapi
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/preflight/probe"
+	"github.com/mcpmount/mcpmount/openapi/internal/encode"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 	"github.com/mcpmount/mcpmount/openapi/internal/schema"
 	"github.com/mcpmount/mcpmount/openapi/internal/send"
@@ -76,6 +78,7 @@ func (t *tool) probed(ctx context.Context, p *probe.Probe, inv *inflight.Invocat
 	defer cancel()
 	resp, err := t.exchange(limited, inv, outer, arguments, "")
 	seen := &probe.Response{TimedOut: limited.Err() != nil && (resp == nil || resp.Cut != "")}
+	seen.Invalid = errors.As(err, new(encode.Invalid))
 	if resp != nil {
 		body := readPayload(resp)
 		seen.Status = resp.Status

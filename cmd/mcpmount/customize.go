@@ -37,7 +37,14 @@ func (f *specFlags) customize(doc *openapi.Document) error {
 
 	unused := maps.Clone(changes)
 	unrenamed := maps.Clone(renames)
+	var properties []string // the names of the form body.PATH that are no argument's
 	f.opts.Customize = func(op *openapi.Operation) error {
+		for _, name := range properties {
+			if property := op.Property(strings.TrimPrefix(name, "body.")); property != nil {
+				changes[name](property)
+				delete(unused, name)
+			}
+		}
 		for _, name := range []string{op.Name, op.ID} {
 			op.Name = cmp.Or(renames[name], op.Name)
 			delete(unrenamed, name)
@@ -57,6 +64,10 @@ func (f *specFlags) customize(doc *openapi.Document) error {
 		return nil
 	}
 	_, err := openapi.Inspect(doc, &f.opts)
+	properties = slices.DeleteFunc(slices.Sorted(maps.Keys(unused)), func(name string) bool { return !strings.HasPrefix(name, "body.") })
+	if err == nil && len(properties) > 0 {
+		_, err = openapi.Inspect(doc, &f.opts)
+	}
 	switch {
 	case err != nil:
 		return err

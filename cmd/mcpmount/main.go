@@ -19,6 +19,7 @@ const usage = `mcpmount serves a REST API, and other MCP servers, as MCP tools.
 Usage:
   mcpmount tools --spec FILE                 show the tools of a document or an upstream
   mcpmount call  --spec FILE TOOL [JSON]     call one tool
+  mcpmount check --spec FILE --base-url URL  try the tools that only read, before launch
   mcpmount serve --spec FILE --base-url URL  serve them at http://127.0.0.1:8080/mcp
   mcpmount version
 
@@ -55,6 +56,8 @@ func run(ctx context.Context, args []string, c console) int {
 		err = tools(ctx, args[1:], c)
 	case "call":
 		err = callTool(ctx, args[1:], c)
+	case "check":
+		err = check(ctx, args[1:], c)
 	case "serve":
 		err = serve(ctx, args[1:], c)
 	case "version", "--version":

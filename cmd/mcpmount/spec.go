@@ -29,7 +29,7 @@ type specFlags struct {
 	loader openapi.Loader
 	opts   openapi.Options
 
-	headers, query, pins, hidden, renames []string
+	headers, query, pins, hidden, renames, overlays []string
 }
 
 func (f *specFlags) register(c command) {
@@ -49,11 +49,12 @@ func (f *specFlags) register(c command) {
 	c.BoolVar(&f.opts.OutputSchema, "output-schema", false, "list the shape of each result")
 	c.list(&f.opts.AllowSlashes, "allow-slashes", "a path parameter's `NAME`, whose values may span segments")
 	c.list(&f.opts.EscapeSlashes, "escape-slashes", "a path parameter's `NAME`, whose slashes are sent as %2F")
+	f.registerFitting(c)
 	c.list(&f.renames, "rename", "give a tool another name, as `OLD=NEW`")
 	c.list(&f.query, "query", "add this to the query of each request, as `NAME=VALUE`, such as 'api_key=${KEY}'")
 	c.list(&f.opts.ShowHeaders, "show-header", "let the model see the response's header of this `NAME`")
-	c.list(&f.pins, "pin", "give an argument a fixed value, as `NAME=VALUE`, and hide it")
-	c.list(&f.hidden, "hide", "hide the optional argument of this `NAME`")
+	c.list(&f.pins, "pin", "give an argument, or a property such as body.owner, a fixed value, as `NAME=VALUE`, and hide it")
+	c.list(&f.hidden, "hide", "hide the optional argument, or property such as body.role, of this `NAME`")
 	c.list(&f.headers, "header", "send this `HEADER` to the API or upstream, such as 'X-Api-Key: ${KEY}'")
 }
 
@@ -124,6 +125,9 @@ func (f *specFlags) load(ctx context.Context) (doc *openapi.Document, err error)
 		doc, err = f.loader.LoadURL(ctx, f.spec)
 	default:
 		doc, err = f.loader.LoadFile(ctx, f.spec)
+	}
+	if err == nil {
+		doc, err = f.applyOverlays(doc)
 	}
 	if err != nil || len(f.pins)+len(f.hidden)+len(f.query)+len(f.renames) == 0 {
 		return doc, err

@@ -45,6 +45,7 @@ func (a *attempt) isWebPage() bool {
 
 var (
 	upgradeRefusal = regexp.MustCompile(`(?i)websocket|hijack|upgrade`)
+	routerWords    = regexp.MustCompile(`(?i)not.?found|not.?allowed|not.?implemented|no (such )?route|cannot get|unknown (route|path|url)`)
 	socketPath     = regexp.MustCompile(`(?i)/(ws|websockets?|socket|stream)(/|$)`)
 )
 
@@ -91,9 +92,11 @@ func (a *attempt) explainFailure() (Kind, string) {
 		return WebSocket, "it wants a WebSocket; exclude it. " + said
 	case a.isWebPage():
 		return Dead, "it answers with a web page, where the document says JSON"
-	case a.Status == http.StatusMethodNotAllowed, a.Status == http.StatusNotImplemented, a.Status == http.StatusNotFound && a.isUnrouted(documented):
+	case a.Invalid:
+		return Untried, "the values that were found do not suit it: " + said
+	case a.isUnrouted(documented):
 		return Dead, said
-	case a.Status == http.StatusNotFound, a.Status == http.StatusGone:
+	case a.Status == http.StatusNotFound, a.Status == http.StatusGone, a.Status == http.StatusMethodNotAllowed:
 		return Untried, "there is nothing to read with these arguments: " + said
 	case a.Status == http.StatusForbidden, a.Status == http.StatusTooManyRequests:
 		return Untried, "this caller was refused: " + said
@@ -107,13 +110,19 @@ func (a *attempt) explainFailure() (Kind, string) {
 	return Failed, said
 }
 
-// isUnrouted tells the 404 of a router from that of a route, which has looked for something.
+// isUnrouted tells the refusal of a router from that of a route, which has looked for something.
 func (a *attempt) isUnrouted(documented bool) bool {
-	if a.arguments.trust == guessed {
+	const ofNetHTTP = "404 page not found"
+	generic := !a.IsJSON || routerWords.Match(a.Body)
+	switch {
+	case a.Status == http.StatusMethodNotAllowed || a.Status == http.StatusNotImplemented:
+		return generic
+	case a.Status != http.StatusNotFound || a.arguments.trust == guessed:
 		return false
+	case a.arguments.trust == certain:
+		return generic && (!documented || !a.IsJSON)
 	}
-	hasValues := strings.Contains(a.op.Path, "{")
-	return (!hasValues && !(documented && a.IsJSON)) || bytes.HasPrefix(a.Body, []byte("404 page not found")) || (!documented && a.arguments.trust == certain)
+	return !documented && bytes.HasPrefix(a.Body, []byte(ofNetHTTP))
 }
 
 // differences returns where the response is not as the document says.

@@ -159,7 +159,7 @@ func (c *Check) try(ctx context.Context, session *mcp.ClientSession, op probe.Op
 			break
 		}
 		first = cmp.Or(first, a)
-		if a.Status != http.StatusNotFound && a.Status != http.StatusBadRequest && a.Status != http.StatusUnprocessableEntity {
+		if !a.Invalid && a.Status != http.StatusNotFound && a.Status != http.StatusBadRequest && a.Status != http.StatusUnprocessableEntity {
 			break
 		}
 	}

@@ -129,7 +129,8 @@ func valuesFor(a probe.Argument, fields map[string][]byte) (values [][]byte) {
 }
 
 func fits(a probe.Argument, value []byte) bool {
-	return len(value) > 0 && !strings.ContainsRune("{[ntf", rune(value[0])) && string(value) != `""` && a.Fits(value)
+	const longest = 200 // a longer text is content, and names nothing
+	return len(value) > 0 && len(value) <= longest && !strings.ContainsRune("{[ntf", rune(value[0])) && string(value) != `""` && a.Fits(value)
 }
 
 // complete returns the ways to fill a group's arguments from one record. Records

@@ -67,6 +67,7 @@ type Response struct {
 	Size      int  // of the body, which may be cut off
 	Cut       bool // it is
 	TimedOut  bool
+	Invalid   bool // the tool refused the arguments, and sent nothing
 }
 
 type key struct{}

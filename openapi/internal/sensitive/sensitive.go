@@ -25,7 +25,7 @@ func Find(operations []*oas.Operation) map[*oas.Operation]string {
 	reasons := map[*oas.Operation]string{}
 	for _, o := range all {
 		o.siblings = collections[o.collection]
-		for _, test := range []func() string{o.signsIn, o.handlesCredential, o.takesPassword, o.returnsCredential, o.takesOverAccount} {
+		for _, test := range []func() string{o.handlesCredential, o.signsIn, o.takesPassword, o.returnsCredential, o.takesOverAccount} {
 			if reason := test(); reason != "" {
 				reasons[o.Operation] = reason
 				break
@@ -46,13 +46,12 @@ func (o *operation) signsIn() string {
 		return ""
 	case o.subject.has(signIn) && !o.looksUpBy && !(o.reads && o.plural),
 		o.id.endsIn(signIn) && !o.reads,
-		o.under(signIn) && (!o.reads || o.returns(credentialValue) != "" || inArea),
+		o.under(signIn) && (!o.reads || o.returns(credentialValue) != "" || inArea || o.subject.has(signInStep)),
 		inArea && (o.subject.has(signInStep) || o.under(signInStep) || o.under(registration)),
 		inArea && !o.reads && (o.subject.is(signInArea) || o.under(terms("auth, authn, self service"))),
 		o.subject.is(registration) && ofPerson && !o.hasValue,
-		o.subject.is(renewal) && (ofPerson || o.within(terms("session"))) && !o.hasValue:
-		return reason
-	case !o.reads && o.isAbout(terms("session")) && (ofPerson && !o.hasValue || o.siblingsMention(ofSignIn)) && o.isLoginSession():
+		o.subject.is(renewal) && (ofPerson || o.within(sessions)) && !o.hasValue,
+		!o.reads && (o.isAbout(sessions) || (o.within(sessions) && o.subject == "extend")) && o.isLoginSession():
 		return reason
 	}
 	return ""
@@ -60,7 +59,10 @@ func (o *operation) signsIn() string {
 
 // isLoginSession tells a person's session from one of a chat, a checkout or a conference.
 func (o *operation) isLoginSession() bool {
-	return o.siblingsMention(ofSignIn) || (o.within(person) && o.Method == http.MethodDelete)
+	if o.atRoot() && !o.hasValue && o.Method == http.MethodDelete {
+		return true
+	}
+	return o.siblingsMention(ofSignIn) || (o.under(person) && (o.Method == http.MethodDelete || o.subject == "extend"))
 }
 
 func (o *operation) handlesCredential() string {
@@ -78,7 +80,7 @@ func (o *operation) handlesCredential() string {
 	case len(o.output) == 0:
 		return "it reads a credential, and the document does not say what it returns"
 	}
-	if name := o.returns(secretOfItsRecord); name != "" {
+	if name := find(o.output, func(p property) bool { return p.words.is(secretOfItsRecord) || NamesCredential(p.Name) }); name != "" {
 		return fmt.Sprintf("it reveals a credential, in %q", name)
 	}
 	return ""
@@ -128,7 +130,7 @@ func (o *operation) returnsCredential() string {
 // isAmbiguousCredential judges a property that is called no more than "token" or "secret".
 func (o *operation) isAmbiguousCredential(p property) bool {
 	const smallRecord = 12
-	if !p.words.is(ambiguousValue) || o.mentions(ofOtherTokens) {
+	if !p.words.is(ambiguousValue) || strings.HasSuffix(p.Name, "s") || o.mentions(ofOtherTokens) {
 		return false
 	}
 	asked := find(o.input, func(in property) bool { return in.words.endsIn(terms("token")) }) != ""

@@ -74,13 +74,14 @@ var (
 	signInStep   = terms("authorize, callback, token, refresh, verify, verification, confirm, consent, recovery, recover, reset, exchange, acs, device")
 	registration = terms("register, registration")
 	renewal      = terms("refresh, renew")
+	sessions     = terms("session")
 
 	secondFactors = terms("totp, otp, mfa, 2fa, tfa, two factor, twofactor, second factor, multi factor, webauthn, passkey, authenticator")
 	credentials   = slices.Concat(secondFactors, terms("password, passwd, passphrase, passcode, pin code, credential, secret, apikey, apitoken, accesstoken, jwt, pat, "+
 		"api key, access key, secret key, private key, signing key, encryption key, ephemeral key, unlockkey, unlock key, auth key, master key, "+
 		"api token, access token, refresh token, auth token, personal token, session token, bearer token, id token, registration token, "+
 		"connection token, deploy token, runner token, token exchange, "+
-		"recovery code, recovery link, backup code, recovery key, oauth2 application, oauth application, oauth client, oauth2 client, application oauth2"))
+		"recovery code, recovery link, backup code, recovery key, linked identity, oauth2 application, oauth application, oauth client, oauth2 client, application oauth2"))
 	publicKeys = terms("ssh key, sshkey, deploy key, gpg key, pgp key, public key, authorized key")
 
 	// A token, key or session may be one of a text, a table or a checkout. Other words decide.
@@ -106,7 +107,7 @@ var (
 	passwordProperty  = terms("password, passwd, pwd, pass")
 	changesPassword   = terms("new password, old password, current password, password confirmation, confirm password, password confirm")
 	loginProperty     = terms("username, user name, user, email, login, identifier, name")
-	credentialValue   = terms("access token, refresh token, id token, auth token, session token, api token, bearer token, jwt, api key, apikey, api secret, secret key, secret access key, private key, unlock key, join token, recovery code, backup code, totp secret")
+	credentialValue   = terms("access token, refresh token, id token, auth token, session token, api token, bearer token, jwt, api key, apikey, api secret, secret key, secret access key, private key, unlock key, join token, recovery code, backup code, totp secret, signing secret")
 	ambiguousValue    = terms("token, secret, client secret")
 	secretOfItsRecord = slices.Concat(credentialValue, ambiguousValue, terms("password, key, value, data, sha1, code, string data, object, payload, seed, uri, qr code"))
 	wrapper           = terms("data, result, item, user, account, session, auth, credential, token, status, response, payload")
