@@ -20,6 +20,8 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/dispatch"
 	"github.com/mcpmount/mcpmount/internal/endpoint"
+	"github.com/mcpmount/mcpmount/internal/filelink"
+	"github.com/mcpmount/mcpmount/internal/fit/files"
 	"github.com/mcpmount/mcpmount/internal/fit/search"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/page"
@@ -33,6 +35,8 @@ import (
 type Handler struct {
 	ref
 	transports *transport.Server
+
+	files *filelink.Store // nil if links are switched off
 
 	streamable       http.Handler
 	page             http.Handler // for browsers
@@ -60,8 +64,13 @@ func NewHandler(srv *mcp.Server, opts *Options) *Handler {
 	if err != nil {
 		panic("mcpmount: " + err.Error())
 	}
-	h := &Handler{transports: transport.New(dispatch.New(p, opts.dispatchConfig()), opts.transportConfig())}
-	h.ref = transport.NewRef(h.transports, origins.admit)
+	cfg := opts.dispatchConfig()
+	cfg.Files = opts.fileStore(origins)
+	h := &Handler{transports: transport.New(dispatch.New(p, cfg), opts.transportConfig()), files: cfg.Files}
+	files.Install(p)
+	h.ref = transport.NewRef(h.transports, func(w http.ResponseWriter, r *http.Request) bool {
+		return !h.servedLink(w, r) && origins.admit(w, r)
+	})
 	h.transports.WarnOfToolCount(search.Of(p).Listed)
 	h.streamable = sse.Streamable(h)
 	h.page = h.streamable // which refuses a GET that has no session
@@ -132,8 +141,14 @@ func (h *Handler) ResourceUpdated(ctx context.Context, uri string) error {
 // then had to end.
 //
 // http.Server.Shutdown ends that server's streams by itself. Call this after it
-// to wait for WebSockets and tasks too, which net/http does not, and to leave the Cluster.
-func (h *Handler) Shutdown(ctx context.Context) error { return h.transports.Shutdown(ctx) }
+// to wait for WebSockets and tasks too, which net/http does not, to leave the Cluster,
+// and to delete the temporary folder of file links.
+func (h *Handler) Shutdown(ctx context.Context) error {
+	if h.files != nil {
+		defer h.files.Close()
+	}
+	return h.transports.Shutdown(ctx)
+}
 
 // OuterOnly applies the app's middleware to requests from the network, and not
 // again to the request that a tool call makes in process. Wrap throttles and
@@ -152,14 +167,16 @@ func OuterOnly(middleware func(http.Handler) http.Handler) func(http.Handler) ht
 //
 //	r.With(mcpmount.ExceptPage(requireToken)).Handle("/mcp", mcpmount.NewHandler(srv, nil))
 //
-// The page holds nothing of the server's. Package auth does this by itself. The
-// result panics unless it wraps a *Handler directly.
+// The page holds nothing of the server's. File links pass too, as each is its own
+// credential. Package auth does this by itself. The result panics unless it wraps a
+// *Handler directly.
 func ExceptPage(middleware func(http.Handler) http.Handler) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
 		if _, ok := next.(*Handler); !ok {
 			panic(fmt.Sprintf("mcpmount: ExceptPage wraps a %T; put it right around the *mcpmount.Handler, as no other handler may skip authentication", next))
 		}
-		return unless(page.Requested, middleware, next)
+		isPublic := func(r *http.Request) bool { return page.Requested(r) || filelink.Requested(r) }
+		return unless(isPublic, middleware, next)
 	}
 }
 

@@ -55,6 +55,9 @@ type Options struct {
 	// State configures questions to the client, and the sealed state between rounds.
 	State call.StateOptions
 
+	// Files configures the links by which files go around the model.
+	Files FileOptions
+
 	// Logger receives panics, faults of the environment, and a warning if there
 	// are more tools than clients take. The default is slog.Default().
 	Logger *slog.Logger

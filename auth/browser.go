@@ -30,19 +30,25 @@ func (h *guarded) mayBeEndpoint(r *http.Request) bool {
 // forBrowser returns the endpoint that r is routed to. Where a wrapper or an
 // unknown router hides it, the Guard stands in.
 func (h *guarded) forBrowser(r *http.Request) http.Handler {
-	if found := findEndpoint(h.next, r); found != nil {
+	if found := h.routedEndpoint(r); found != nil {
 		return found
-	}
-	if routing := chi.RouteContext(r.Context()); routing != nil {
-		root, _ := routing.Routes.(http.Handler)
-		if found := findEndpoint(root, r); found != nil {
-			return found
-		}
 	}
 	if isPreflight(r) {
 		return http.HandlerFunc(allowWithoutCookies)
 	}
 	return h.guard.page()
+}
+
+// routedEndpoint returns the endpoint that r is routed to, or nil if none can be seen.
+func (h *guarded) routedEndpoint(r *http.Request) http.Handler {
+	if found := findEndpoint(h.next, r); found != nil {
+		return found
+	}
+	if routing := chi.RouteContext(r.Context()); routing != nil {
+		root, _ := routing.Routes.(http.Handler)
+		return findEndpoint(root, r)
+	}
+	return nil
 }
 
 // findEndpoint returns the MCP endpoint that h has at the path of r, or nil.

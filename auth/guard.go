@@ -85,6 +85,8 @@ type Guard struct {
 	metadata    metadata
 	page        func() http.Handler // stands in for that of an endpoint which cannot be found
 
+	fileStores sync.Map // the *filelink.Store of each endpoint that has made a link behind the Guard
+
 	seed  maphash.Seed
 	cache *lru.Cache[uint64, *caller]
 }

@@ -9,6 +9,7 @@ import (
 
 	sdkauth "github.com/modelcontextprotocol/go-sdk/auth"
 
+	"github.com/mcpmount/mcpmount/internal/filelink"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/inflight/access"
 	"github.com/mcpmount/mcpmount/internal/sdk"
@@ -113,7 +114,7 @@ func admissionOf(ctx context.Context) *admission {
 // app's own middleware has put there.
 func (a *admission) Value(key any) any {
 	switch key.(type) {
-	case admissionKey, access.GateKey:
+	case admissionKey, access.GateKey, filelink.GuardKey:
 		return a
 	case inflight.CallerKey:
 		if a.caller != nil {

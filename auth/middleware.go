@@ -15,7 +15,8 @@ import (
 // the request that a tool makes in process is not verified again.
 //
 // Without credentials, the MCP endpoint still gets CORS preflights and serves
-// its page, which holds nothing of the server's. Other routes get neither.
+// its page, which holds nothing of the server's. Other routes get neither. Its file
+// links pass too, as each is its own credential.
 func (g *Guard) Middleware(next http.Handler) http.Handler {
 	return &guarded{guard: g, next: next, optional: g.opts.Optional}
 }
@@ -41,6 +42,10 @@ type guarded struct {
 
 func (h *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g := h.guard
+	if files := h.forLink(r); files != nil {
+		files.ServeHTTP(w, r)
+		return
+	}
 	if r.Method != http.MethodPost {
 		if g.metadata.isAt(r.URL.Path) {
 			g.metadata.handler.ServeHTTP(w, r)

@@ -117,6 +117,9 @@ func (t *tool) exchange(ctx context.Context, inv *inflight.Invocation, outer htt
 	}
 	if t.confirm {
 		c := t.confirmation(slices.Clone(values), outer)
+		if req.Uploads != nil { // a handle's file never changes, so it is still about the same request
+			c.request += "\n\n" + strings.Join(req.Uploads, "\n")
+		}
 		if c.about != approved {
 			if err := t.askApproval(ctx, inv, arguments, c); err != nil {
 				return nil, err
@@ -162,7 +165,7 @@ func (t *tool) bind(ctx context.Context, outer http.Header, arguments []byte, sp
 
 // encode writes the request for values into req, if it keeps to its route.
 func (t *tool) encode(ctx context.Context, inv *inflight.Invocation, values encode.Values, req *send.Request) error {
-	if err := t.plan.Encode(req, values); err != nil {
+	if err := t.plan.EncodeWithUploads(ctx, inv, req, values); err != nil {
 		return err
 	}
 	return t.checkRoute(ctx, inv, req.Path)

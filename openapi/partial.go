@@ -99,6 +99,9 @@ func (t *tool) update(ctx context.Context, inv *inflight.Invocation, outer http.
 		t.partial.reader.secrets.hide(stored)
 		return stored, nil
 	}
+	if err := req.ReadInserts(ctx, inv); err != nil {
+		return nil, err
+	}
 	req.Body, err = t.partial.merge(stored, req.Body)
 	if err != nil {
 		return nil, err

@@ -190,7 +190,7 @@ func TestTheTypesOfFiles(t *testing.T) {
 	for _, p := range readParts(t, api.one(t)) {
 		got = append(got, p.FileName()+"|"+p.Header.Get("Content-Type")+"|"+string(p.data))
 	}
-	same(t, "parts", got, []string{"icon|image/gif|GIF89a", "book|application/epub+zip|PK\x03\x04", "any|application/octet-stream|\x00"})
+	same(t, "parts", got, []string{"icon.gif|image/gif|GIF89a", "book.epub|application/epub+zip|PK\x03\x04", "any.bin|application/octet-stream|\x00"})
 
 	report := inspect(t, load(t, withBody("application/cbor", `{"schema":{"type":"object"}}`)), nil)
 	wantText(t, fmt.Sprint(report.Notes), "application/cbor, so it is given in base64 and not checked")
@@ -219,7 +219,7 @@ func TestMultipart(t *testing.T) {
 		got = append(got, strings.Join([]string{p.FormName(), p.FileName(), p.Header.Get("Content-Type"), string(p.data)}, "|"))
 	}
 	same(t, "parts", got, []string{
-		"photos|photos|image/gif|GIF89a", `photos|a "b".jpg|image/jpeg|a`, "photos|photos|x/y|", "icon|icon|image/png|b", "raw|raw|application/octet-stream|\x00",
+		"photos|photos.gif|image/gif|GIF89a", `photos|a "b".jpg|image/jpeg|a`, "photos|photos.bin|x/y|", "icon|icon.png|image/png|b", "raw|raw.bin|application/octet-stream|\x00",
 		"either|||abcd", "encoded|||YQ==", `meta||application/json|{"a":1}`, "tags|||x", `tags||application/json|{"b":2}`, "csv|||1,2",
 	})
 	for _, body := range []string{`{"icon":"not base64"}`, `{"icon":{"data":"","filename":"a\r\nX: y"}}`, `{"icon\r\nX: y":1}`, `{"icon":{"filename":"a"}}`} {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/filelink"
+	"github.com/mcpmount/mcpmount/internal/fit/files"
 	"github.com/mcpmount/mcpmount/internal/fit/results"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
@@ -80,7 +82,11 @@ func (t *tool) result(inv *inflight.Invocation, resp *send.Response, modern bool
 	r.Content = append(r.blocks[:0], &r.text)
 	r.IsError = resp.Status >= http.StatusBadRequest || resp.Failed
 	var p payload
-	if r.IsError || resp.Cut != "" || len(resp.Body) == 0 {
+	if d := resp.Download; d != nil {
+		r.text = *files.Caption(d.File.Label, d.File.Size)
+		r.Content = append(r.Content, d.Links.Linked(d.URL, d.File, inv.Version)...)
+		r.Content = append(r.Content, &mcp.TextContent{Text: remarks(resp)})
+	} else if r.IsError || resp.Cut != "" || len(resp.Body) == 0 {
 		r.text.Text = asText(resp)
 	} else {
 		p = readPayload(resp)
@@ -90,7 +96,9 @@ func (t *tool) result(inv *inflight.Invocation, resp *send.Response, modern bool
 		if p.isText {
 			r.text.Text = p.text()
 		} else {
-			r.Content[0] = t.binary(p)
+			label := filelink.Label{Name: resp.Label().Name, Type: p.mediaType}
+			r.text = *files.Caption(label, int64(len(p.data)))
+			r.Content = []mcp.Content{t.binary(p, label.Name), &r.text}
 		}
 		extra := remarks(resp)
 		if extra != "" {
@@ -124,12 +132,17 @@ func (t *tool) fitsOutput(p payload) bool {
 	return fault == nil
 }
 
-func (t *tool) binary(p payload) mcp.Content {
+// binary returns the block for a file. name may be "".
+func (t *tool) binary(p payload, name string) mcp.Content {
+	var meta mcp.Meta
+	if name != "" {
+		meta = mcp.Meta{files.MetaName: name}
+	}
 	if found := oas.Essence(http.DetectContentType(p.data)); slices.Contains(imageTypes, found) {
-		return &mcp.ImageContent{MIMEType: found, Data: p.data}
+		return &mcp.ImageContent{MIMEType: found, Data: p.data, Meta: meta}
 	}
 	if strings.HasPrefix(p.mediaType, "audio/") {
-		return &mcp.AudioContent{MIMEType: p.mediaType, Data: p.data}
+		return &mcp.AudioContent{MIMEType: p.mediaType, Data: p.data, Meta: meta}
 	}
-	return &mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: uriScheme + t.listed.Name, MIMEType: p.mediaType, Blob: p.data}}
+	return &mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: uriScheme + t.listed.Name, MIMEType: p.mediaType, Blob: p.data}, Meta: meta}
 }

@@ -36,7 +36,7 @@ func newSettings(opts *Options) (*settings, error) {
 	s.Logger = cmp.Or(s.Logger, slog.Default())
 	config := send.Config{
 		Header: http.Header{}, Tokens: s.TokenSource, Prepare: s.Prepare, Logger: s.Logger,
-		Timeout: s.Timeout, Clock: send.NewClock(s.Timeout), MaxBytes: cmp.Or(s.MaxResponseBytes, defaultMaxBytes),
+		Timeout: s.Timeout, Clock: send.NewClock(s.Timeout), MaxBytes: cmp.Or(s.MaxResponseBytes, defaultMaxBytes), Downloads: s.MaxResponseBytes == 0,
 		Show: []string{"Location", "Link", "Retry-After"},
 	}
 	if s.hasTasks() {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/mcpmount/mcpmount/cluster"
+	"github.com/mcpmount/mcpmount/internal/filelink"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
@@ -28,6 +29,7 @@ type Config struct {
 	Cluster cluster.Cluster
 	Sealer  *inflight.Sealer
 	Caller  func(*http.Request) string // may be nil
+	Files   *filelink.Store            // likewise
 
 	MaxBytesInFlight int64
 	MaxTaskBytes     int64
@@ -76,7 +78,7 @@ func New(p *pipeline.Pipeline, cfg Config) *Dispatcher {
 	d := &Dispatcher{Config: cfg, pipeline: p, replica: rand.Text(), seed: maphash.MakeSeed()}
 	d.serverInfo, _ = rawjson.Append(nil, p.Info()) // strings
 	d.mail.d = d
-	d.host = inflight.Host{Sealer: cfg.Sealer, Logger: cfg.Logger, Budget: inflight.NewBudget(cfg.MaxBytesInFlight), Mail: &d.mail, Chain: p.Chain}
+	d.host = inflight.Host{Sealer: cfg.Sealer, Logger: cfg.Logger, Budget: inflight.NewBudget(cfg.MaxBytesInFlight), Mail: &d.mail, Files: cfg.Files, Chain: p.Chain}
 	d.calls.init(cfg.MaxCalls, "calls in flight", "MaxCalls")
 	d.waiting.init(cfg.MaxCalls, "unanswered questions", "MaxCalls")
 	d.running.init(cfg.MaxCalls, "running tasks", "MaxCalls")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/filelink"
 	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
@@ -24,6 +25,9 @@ type Host struct {
 	Logger *slog.Logger
 	Budget *Budget // nil when the SDK runs the transport
 	Mail   Mail    // likewise
+
+	// Files is nil if the endpoint makes no links.
+	Files *filelink.Store
 
 	// Chain returns the server's middleware and methods.
 	Chain func() mcp.MethodHandler

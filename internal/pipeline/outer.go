@@ -18,7 +18,7 @@ type Outer interface {
 	IsIdle() bool
 }
 
-// A Layer lies between the outer slot and the client's view, and so also ahead of the user's middleware.
+// A Layer lies between the outer slot and the user's middleware.
 type Layer interface {
 	Handle(ctx context.Context, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error)
 }
@@ -26,6 +26,9 @@ type Layer interface {
 type outerSlot struct {
 	fillResults sync.Once
 	results     atomic.Pointer[Layer]
+
+	fillFiles sync.Once
+	files     atomic.Pointer[Layer]
 
 	fill     sync.Once
 	occupant Outer
@@ -59,6 +62,20 @@ func (p *Pipeline) withResults(next mcp.MethodHandler) mcp.MethodHandler {
 		}
 		return next(ctx, method, req)
 	}
+}
+
+// FilesLayer is ResultsLayer for file links. It lies within the client's view.
+func (p *Pipeline) FilesLayer(create func() Layer) Layer {
+	p.outer.fillFiles.Do(func() { p.outer.files.Store(new(create())) })
+	return *p.outer.files.Load()
+}
+
+// withFiles passes a request to the user's middleware.
+func (p *Pipeline) withFiles(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+	if layer := p.outer.files.Load(); layer != nil {
+		return (*layer).Handle(ctx, method, req, p.Chain())
+	}
+	return p.Chain()(ctx, method, req)
 }
 
 // enteredKey marks a context that has passed the outer slot of a pipeline.

@@ -1,6 +1,7 @@
 // Package pipeline owns the way of a request through a server. From the outside in:
 //
-//	the outer slot (search) → results that fit → the client's view → the user's middleware → the last checks → the handler
+//	the outer slot (search) → results that fit → the client's view → file links
+//	→ the user's middleware → the last checks → the handler
 //
 // The user's middleware comes in any order, and may send a request to another
 // tool. So scopes and filters are judged again in the last checks, and their
@@ -44,6 +45,7 @@ func Of(srv *mcp.Server) (*Pipeline, error) {
 	return sdk.Attached(server, func() *Pipeline {
 		p := &Pipeline{Server: server}
 		p.views.handler = p.inView
+		p.views.next = p.withFiles
 		return p
 	}), nil
 }

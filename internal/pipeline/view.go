@@ -22,6 +22,7 @@ import (
 // views is what a Pipeline keeps for clients' views.
 type views struct {
 	handler            mcp.MethodHandler // inView, bound once
+	next               mcp.MethodHandler // withFiles, likewise
 	lastCheck, onePage sync.Once
 	helpers            sync.Map // their names
 }
@@ -99,7 +100,7 @@ func (e OutOfViewError) Error() string { return string(e) }
 
 // inView passes a request to the server's middleware, within the client's view.
 func (p *Pipeline) inView(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-	next := p.Chain()
+	next := p.views.next
 	n := p.narrowingOf(ctx, req)
 	if method == wire.ListTools && (!n.isNone() || inflight.ViewOf(ctx, req).Tools == inflight.ListAll) {
 		return p.listInView(ctx, req, n, next)

@@ -82,6 +82,8 @@ func (l *liner) value(s *Shape, level int) {
 		l.write("{*: ")
 		l.value(s.additional, level+1)
 		l.write("}")
+	case s.encoding != "" && slices.Contains(s.types, "object"):
+		l.write(s.encoding + "|{text}")
 	case s.encoding != "":
 		l.write(s.encoding)
 	case s.types == nil:

@@ -3,19 +3,17 @@ package encode
 import (
 	"bytes"
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"mime"
 	"mime/multipart"
-	"net/http"
 	"net/textproto"
-	"path"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/mcpmount/mcpmount/internal/filelink"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 	"github.com/mcpmount/mcpmount/openapi/internal/schema"
@@ -23,22 +21,37 @@ import (
 
 const maxParts = 10_000
 
+// body encodes a request's body that names no upload.
 func body(b *oas.Body, value []byte, reserved []oas.Param) (contentType string, data []byte, err error) {
+	return bodyAround(b, value, reserved, nil)
+}
+
+// bodyAround encodes a body but for the bytes of its uploads, which it notes in u.
+func bodyAround(b *oas.Body, value []byte, reserved []oas.Param, u *uploads) (contentType string, data []byte, err error) {
 	switch {
 	case b.Kind == oas.JSON && !oas.IsJSON(b.ContentType):
-		return b.ContentType, inRecords(b.ContentType, value), nil
+		data, err = u.inJSON(inRecords(b.ContentType, value))
+		return b.ContentType, data, err
 	case b.Kind == oas.JSON:
-		return b.ContentType, value, nil
+		data, err = u.inJSON(value)
+		return b.ContentType, data, err
+	case b.Kind == oas.Text && u != nil:
+		return b.ContentType, nil, u.asText(value)
 	case b.Kind == oas.Text:
 		data, err = inCharset(b.ContentType, plain(value))
 		return b.ContentType, data, err
 	case b.Kind == oas.Binary:
-		f, err := readFile(value, b.FileTypes)
+		f, err := readFile(value, b.FileTypes, u)
+		u.insert(0, f.upload, false)
 		return f.contentType, f.data, err
 	case value[0] != '{':
 		return "", nil, errors.New("must be an object: it is sent as a form")
 	case b.Kind == oas.Multipart:
-		return multipartBody(b, value, reserved)
+		return multipartBody(b, value, reserved, u)
+	}
+	value, err = u.inMemory(value)
+	if err != nil {
+		return "", nil, err
 	}
 	form, err := pairs{reserved: reserved}.addFields(b, value)
 	return b.ContentType, form.text, err
@@ -73,73 +86,17 @@ func inCharset(contentType string, text []byte) ([]byte, error) {
 	return encoded, nil
 }
 
-type file struct {
-	data              []byte
-	name, contentType string
-}
-
-// readFile decodes a value of schema.File. declared are the types that the document allows it.
-func readFile(value []byte, declared []string) (f file, err error) {
-	if value[0] == '{' {
-		f.name = string(rawjson.Unquote(rawjson.Member(value, "filename")))
-		f.contentType = string(rawjson.Unquote(rawjson.Member(value, "contentType")))
-		value = rawjson.Member(value, "data")
-	}
-	text := rawjson.Unquote(value)
-	if rest, ok := bytes.CutPrefix(text, []byte("data:")); ok {
-		if mediaType, data, ok := bytes.Cut(rest, []byte(";base64,")); ok {
-			f.contentType = cmp.Or(f.contentType, string(mediaType))
-			text = data
-		}
-	}
-	encoding := base64.RawStdEncoding
-	if bytes.ContainsAny(text, "-_") {
-		encoding = base64.RawURLEncoding
-	}
-	// Strict refuses most words that were never encoded, such as "hello!" or "abc".
-	f.data, err = encoding.Strict().AppendDecode(nil, bytes.TrimRight(text, "=\r\n"))
-	if err != nil || text == nil {
-		return f, errors.New("must be the file's bytes in base64")
-	}
-	if strings.ContainsFunc(f.name+f.contentType, unicode.IsControl) {
-		return f, errors.New("has a control character in its filename or contentType")
-	}
-	if f.contentType != "" {
-		if _, _, err := mime.ParseMediaType(f.contentType); err != nil {
-			return f, errors.New("has a contentType that is no media type")
-		}
-	} else {
-		f.contentType = f.typeAmong(declared)
-	}
-	return f, nil
-}
-
-// typeAmong returns the declared type that the file's name or bytes point to, else the first.
-func (f file) typeAmong(declared []string) string {
-	found := cmp.Or(mime.TypeByExtension(path.Ext(f.name)), http.DetectContentType(f.data))
-	for _, contentType := range declared {
-		if oas.Essence(contentType) == oas.Essence(found) {
-			return contentType
-		}
-		if prefix, _, wild := strings.Cut(contentType, "*"); wild && strings.HasPrefix(found, prefix) {
-			return found
-		}
-	}
-	if len(declared) == 0 || strings.Contains(declared[0], "*") {
-		return found
-	}
-	return declared[0]
-}
-
 type partWriter struct {
 	*multipart.Writer
+	body     *bytes.Buffer
+	uploads  *uploads
 	reserved []oas.Param
 	parts    int
 }
 
-func multipartBody(b *oas.Body, value []byte, reserved []oas.Param) (contentType string, data []byte, err error) {
+func multipartBody(b *oas.Body, value []byte, reserved []oas.Param, u *uploads) (contentType string, data []byte, err error) {
 	buf := bytes.NewBuffer(make([]byte, 0, len(value)+1024))
-	w := partWriter{Writer: multipart.NewWriter(buf), reserved: reserved}
+	w := partWriter{Writer: multipart.NewWriter(buf), body: buf, uploads: u, reserved: reserved}
 	for _, it := range items(value) {
 		if err := w.field(b, string(it.key), it.value); err != nil {
 			return "", nil, &fieldError{string(it.key), err}
@@ -167,6 +124,10 @@ func (w *partWriter) field(b *oas.Body, name string, value []byte) error {
 			}
 		}
 		return nil
+	}
+	value, err := w.uploads.inMemory(value)
+	if err != nil {
+		return err
 	}
 	switch e := b.Fields[name]; {
 	case !e.Styled && value[0] == '[': // each item is a part, and the declared type is the item's
@@ -201,14 +162,16 @@ func (w *partWriter) value(name, declared string, s *schema.Schema, value []byte
 
 // fileOrText takes a bare string for text where the field may also be text.
 func (w *partWriter) fileOrText(name string, declared []string, value []byte, takesText bool) error {
-	if (value[0] != '"' || takesText) && rawjson.Member(value, "data") == nil {
+	if !isFile(value, takesText) {
 		return w.part(name, "", "", plain(value))
 	}
-	f, err := readFile(value, declared)
+	f, err := readFile(value, declared, w.uploads)
 	if err != nil {
 		return err
 	}
-	return w.part(name, cmp.Or(f.name, name), f.contentType, f.data)
+	err = w.part(name, cmp.Or(f.name, strings.TrimSuffix(name, "[]")+filelink.Extension(f.contentType)), f.contentType, f.data)
+	w.uploads.insert(w.body.Len(), f.upload, false)
+	return err
 }
 
 var quoteEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)

@@ -256,6 +256,7 @@ func (s *Schema) settle() {
 			s.free &^= Number
 		}
 	}
+	s.settleBase64()
 	s.required = 0
 	for i := range s.properties {
 		switch p := &s.properties[i]; {

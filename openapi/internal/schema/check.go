@@ -124,6 +124,11 @@ func (c *Checker) value(s *Schema) (f *Fault) {
 	if s.never && c.mode&Output == 0 {
 		return fault("is not allowed")
 	}
+	if s.base64 && c.mode&Output == 0 {
+		if f, ok := c.standIn(s); ok {
+			return f
+		}
+	}
 	if s.choices == nil && s.not == nil && s.conditions == nil {
 		return c.own(s, first)
 	}

@@ -9,18 +9,20 @@ import (
 
 // Base64 returns the schema of bytes that a client gives in base64.
 func Base64(description string) *Schema {
-	return &Schema{types: String, binary: true, Description: strings.TrimSpace(description + " (The bytes, in base64.)")}
+	return &Schema{types: String, binary: true, base64: true, Description: strings.TrimSpace(description + ` (The bytes in base64, or {"text": …}.)`)}
 }
 
-// File returns the schema of a file that a client gives in base64, alone or
-// with its name and type.
+// File returns the schema of a file that a client gives in base64, or as that or
+// text with its name and type.
 func File(description string) *Schema {
+	data := &Schema{types: String, binary: true, base64: true, inFile: true}
 	named := &Schema{types: Object, closed: true}
-	*named.property("data") = property{"data", Base64(""), true, true}
+	*named.property("data") = property{"data", data, true, false}
+	*named.property("text") = property{"text", Of(String, ""), true, false}
 	*named.property("filename") = property{"filename", Of(String, ""), true, false}
 	*named.property("contentType") = property{"contentType", Of(String, ""), true, false}
 	named.settle()
-	return &Schema{Description: description, choices: [][]*Schema{{Base64(""), named}}}
+	return &Schema{Description: description, choices: [][]*Schema{{data, named}}}
 }
 
 // WithFiles returns the schema of a multipart body as a client gives it: each

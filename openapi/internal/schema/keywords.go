@@ -59,6 +59,7 @@ func (d *draft) keyword(part, m *doctree.Node) (structured bool) {
 		d.encoded = d.encoded || m.Str() == "byte" || m.Str() == "base64"
 	case "contentEncoding":
 		d.encoded = true
+		d.base64 = m.Str() == "base64"
 	case "contentMediaType":
 		d.mediaType = cmp.Or(d.mediaType, m.Str())
 	case "nullable", "x-nullable":

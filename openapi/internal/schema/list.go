@@ -216,6 +216,9 @@ func (l *lister) inline(s *Schema, level, nested int) {
 
 func (l *lister) types(s *Schema, nullable bool) {
 	types := s.types
+	if s.base64 && !s.inFile && l.mode&Output == 0 {
+		types |= Object
+	}
 	if types != 0 && nullable {
 		types |= Null
 	}
@@ -252,7 +255,7 @@ func (l *lister) describe(s *Schema, level int) {
 }
 
 func (l *lister) constraints(s *Schema, nullable bool) {
-	if s.binary {
+	if s.binary || s.base64 {
 		l.text("contentEncoding", "base64")
 	} else {
 		l.text("format", s.format)

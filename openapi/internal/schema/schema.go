@@ -54,6 +54,8 @@ type Schema struct {
 	never     bool
 	binary    bool
 	encoded   bool // bytes that travel as text
+	base64    bool // a client gives it in base64, or as text or an upload
+	inFile    bool // it is part of a File, which lists its own way to give text
 
 	readOnly, writeOnly, deprecated bool
 	fallback, example               []byte // JSON

@@ -50,6 +50,7 @@ type collector struct {
 	started   time.Time
 	progress  time.Time
 	reserved  int
+	download  *Download // nil unless the body has gone to disk
 	stoppedAt time.Time // when the request was cancelled for a limit
 	overdue   string    // the limit on time that it ran into
 	closed    bool
@@ -153,6 +154,9 @@ func (c *collector) write(p []byte) (int, error) {
 // keep adds p to the body, or cuts that down to a preview if there is no room for it.
 func (c *collector) keep(p []byte) {
 	r := &c.response
+	if r.Size > c.config.MaxBytes && c.spill(p) {
+		return
+	}
 	if r.Size > c.config.MaxBytes {
 		r.Cut = fmt.Sprintf("it is longer than %d bytes", c.config.MaxBytes)
 	} else if err := c.reserve(copies * len(p)); err != nil {

@@ -106,6 +106,7 @@ func (t *InProcess) sendOnce(ctx context.Context, outer http.Header, r *Request)
 	x := &exchange{}
 	x.ends = ends
 	x.start(ctx, &t.Config, r)
+	defer x.dropDownload()
 	built := x.build(outer, r)
 	req, err := t.logIn(ctx, built)
 	if err != nil {
@@ -150,6 +151,7 @@ func (t *InProcess) sendOnce(ctx context.Context, outer http.Header, r *Request)
 	if resp.Status >= http.StatusBadRequest {
 		added = append(added, credentialsIn(outer, r)...)
 	}
+	x.keepDownload(added)
 	resp.redact(x.inv, added)
 	return resp, nil
 }
@@ -185,10 +187,11 @@ func (x *exchange) build(outer http.Header, r *Request) *http.Request {
 	}
 	if r.ContentType != "" {
 		set("Content-Type", r.ContentType)
-		set("Content-Length", strconv.Itoa(len(r.Body)))
 		x.body.Reset(r.Body)
 		req.Body = &x.body
 		req.ContentLength = int64(len(r.Body))
+		x.stream(&req, r)
+		set("Content-Length", strconv.FormatInt(req.ContentLength, 10))
 	}
 	x.request = *req.WithContext(&x.ctx)
 	return &x.request

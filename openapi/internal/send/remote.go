@@ -85,11 +85,13 @@ func (t *Remote) Send(ctx context.Context, _ http.Header, request Request) (*Res
 	r := &request
 	j := &journey{check: t.client.CheckRedirect}
 	j.start(ctx, &t.Config, r)
+	defer j.dropDownload()
 	defer j.close()
 	req, err := newRemoteRequest(&j.ctx, r)
 	if err != nil {
 		return nil, Unprepared(ctx, t.Logger, "the URL", errors.Unwrap(err)) // whose own text has all of it
 	}
+	j.stream(req, r)
 	remarks, err := t.finish(req, r)
 	if err != nil {
 		return nil, err
@@ -131,6 +133,7 @@ func (t *Remote) Send(ctx context.Context, _ http.Header, request Request) (*Res
 	if resp.Status >= http.StatusBadRequest || r.Method == http.MethodTrace { // an API may quote the key that it refuses
 		secrets = append(secrets, valuesIn(req.Header, r, mayBeSecret)...)
 	}
+	j.keepDownload(secrets)
 	resp.redact(j.inv, secrets)
 	return resp, nil
 }

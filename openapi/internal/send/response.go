@@ -34,9 +34,13 @@ type Response struct {
 	// Failed tells that a write was not done, or may not have been, whatever the status.
 	Failed bool
 
-	location  string
-	encodings []string // its Content-Encoding
-	length    int      // by Content-Length, or -1
+	// Download stands for Body if that is a file which is too long for memory.
+	Download *Download
+
+	disposition string // its Content-Disposition
+	location    string
+	encodings   []string // its Content-Encoding
+	length      int      // by Content-Length, or -1
 }
 
 var shownForHead = []string{"Content-Type", "Content-Length", "Last-Modified", "Etag"}
@@ -50,6 +54,7 @@ func (c *collector) readHead(status int, h http.Header) {
 	r.CacheControl = first(h, "Cache-Control")
 	r.ETag = cmp.Or(first(h, "Etag"), first(h, "ETag")) // routes set it so, too
 	r.location = first(h, "Location")
+	r.disposition = first(h, "Content-Disposition")
 	r.encodings = slices.Clone(h["Content-Encoding"])
 	hasBody := c.method != http.MethodHead && status != http.StatusNoContent && status != http.StatusNotModified
 	if declared := first(h, "Content-Length"); declared != "" && hasBody {

@@ -31,6 +31,8 @@ type Request struct {
 	Accept      string
 	ContentType string // "" without a body
 	Body        []byte
+	Inserts     []Insert // the files that belong in Body, in order
+	Uploads     []string // a line on each uploaded file that it has, for a person who approves it
 
 	// KeepRedirect makes a remote API's redirect the response, in place of following it.
 	KeepRedirect bool
@@ -51,14 +53,15 @@ type Target interface {
 
 // Config is what both kinds of Target take.
 type Config struct {
-	Header   http.Header // under canonical names
-	Tokens   oauth2.TokenSource
-	Prepare  func(*http.Request) error
-	Timeout  time.Duration  // of a whole request; 0 goes by its progress
-	Clock    *ticker.Ticker // from NewClock
-	MaxBytes int
-	Show     []string // canonical names of response headers
-	Logger   *slog.Logger
+	Header    http.Header // under canonical names
+	Tokens    oauth2.TokenSource
+	Prepare   func(*http.Request) error
+	Timeout   time.Duration  // of a whole request; 0 goes by its progress
+	Clock     *ticker.Ticker // from NewClock
+	MaxBytes  int
+	Downloads bool     // a file that is longer than MaxBytes may go behind a link
+	Show      []string // canonical names of response headers
+	Logger    *slog.Logger
 }
 
 // finish adds what the options set, and then the arguments. It returns remarks on
