@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/mcpmount/mcpmount/internal/wire"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 // A Result is what a tool answered.

@@ -12,8 +12,8 @@ import (
 )
 
 func TestBothKindsBecomeTasks(t *testing.T) {
-	srv := testkit.Must(newServer(newRouter(newShop(5 * time.Millisecond))))
-	testkit.Equal(t, "error", task.Enable(srv, &task.Options{After: time.Millisecond}), nil)
+	srv := testkit.Must(newServer(newRouter(newShop(time.Millisecond))))
+	testkit.Equal(t, "error", task.Enable(srv, &task.Options{Required: []string{"sumRevenue"}}), nil)
 	client := mcptest.Connect(t, mcpmount.NewHandler(srv, nil), nil)
 
 	revenue := client.Call(t, "sumRevenue", nil)
