@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount"
+	"github.com/mcpmount/mcpmount/auth"
 	"github.com/mcpmount/mcpmount/call"
 	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/middleware"
@@ -139,4 +141,19 @@ func TestBatchSaysWhatRanWhateverStopsIt(t *testing.T) {
 			testkit.Equal(t, "requests", s.seen(), "DELETE /orders/1")
 		}
 	})
+}
+
+func TestEachItemNeedsItsOwnScope(t *testing.T) {
+	const key = "a-key-that-may-only-edit"
+	s := newShop(t, openapi.Options{}, mcpmount.Options{}, auth.Enforce(auth.Rule{Tools: []string{"deleteOrder"}, Scopes: []string{"delete"}}))
+	guard := testkit.Must(auth.New(nil, auth.APIKeys{Keys: map[string]auth.Identity{key: {Subject: "ann", Scopes: []string{"edit"}}}}))
+	url := testkit.Serve(t, guard.Middleware(mcpmount.NewHandler(s.Server, nil)))
+	session := testkit.Connect(t, url, testkit.Modern, nil, testkit.Headers{"X-API-Key": key})
+	contains(t, callTool(t, session, "batch_call", mixedBatch).text, "Item 0 ran, and must not be sent again. Item 1 failed. Item 2 did not run.", "scope")
+	testkit.Equal(t, "requests", s.seen(), `PATCH /orders/1 {"note":"bye"}`)
+
+	// Nothing has run, so the client may get the scope and send it all again.
+	_, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "batch_call", Arguments: json.RawMessage(`{"tool":"deleteOrder","each":[{"id":1},{"id":2}]}`)})
+	contains(t, fmt.Sprint(err), "Forbidden")
+	testkit.Equal(t, "requests", s.seen(), "")
 }

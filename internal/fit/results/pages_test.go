@@ -75,6 +75,9 @@ var styles = map[string]style{
 	"startAt": {"startAt", "integer", byOffset, func(_ http.Header, items string, _, n int) string {
 		return fmt.Sprintf(`{"total":%d,"issues":%s}`, n, items)
 	}},
+	"included": {"pageToken", "string", byOffset, func(_ http.Header, items string, end, n int) string {
+		return fmt.Sprintf(`{"data":%s,"included":[%q],"nextPageToken":%q}`, items, strings.Repeat("a", 5000), when(end < n, strconv.Itoa(end), ""))
+	}},
 	"ownName": {"bookmark", "string", byOffset, func(_ http.Header, items string, end, n int) string {
 		return fmt.Sprintf(`{"rows":%s,"next_bookmark":%q}`, items, when(end < n, strconv.Itoa(end), ""))
 	}},
@@ -128,6 +131,15 @@ func TestAllPagesInEveryStyle(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestPagesWithoutAListAreNotTheEnd(t *testing.T) {
+	session := pagedAPI(t, map[string]style{"sparse": {"pageToken", "string", byOffset, func(_ http.Header, items string, end, n int) string {
+		list := when(end == 10 || end == 30, "", `"rows":`+items+",")
+		return fmt.Sprintf(`{%s"nextPageToken":%q}`, list, when(end < n, strconv.Itoa(end), ""))
+	}}})
+	got := callTool(t, session, "query_result", `{"tool":"sparse","arguments":{"n":35},"all":true,"count":true}`)
+	testkit.Equal(t, got.text, got.Count, 15)
 }
 
 func TestPartOfAListSaysSo(t *testing.T) {

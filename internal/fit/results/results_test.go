@@ -203,3 +203,19 @@ func TestGatewayGetsNoWayAroundItsChoiceOfTools(t *testing.T) {
 	testkit.Equal(t, "tools", strings.Join(client.ToolNames(t), " "), "shop_editOrder shop_export shop_getLog shop_getOrder shop_listOrders")
 	contains(t, client.Call(t, "query_result", `{"tool":"shop_listOrders","count":true}`).Text(), `"count":1000`)
 }
+
+// A Budget learns its server from the first request, which a modern client need not precede with another.
+func TestBudgetServesItsFirstRequest(t *testing.T) {
+	for request, want := range map[string]string{
+		`"name":"log"`: "All of it is kept",
+		`"name":"batch_call","arguments":{"tool":"log"}`: `\"done\":1`,
+	} {
+		srv := testkit.NewServer(nil)
+		testkit.AddTool(srv, "log", func(context.Context, *mcp.CallToolRequest) (string, error) { return orders(0, 1000), nil })
+		srv.AddReceivingMiddleware(middleware.Budget(nil))
+		client := testkit.Wire{URL: testkit.Serve(t, mcpmount.NewHandler(srv, nil)), Version: testkit.Legacy}
+		for range 2 {
+			contains(t, client.Request(t, "tools/call", request).Result(), want)
+		}
+	}
+}
