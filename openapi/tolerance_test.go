@@ -82,7 +82,7 @@ func TestPartsKeepWhatTheDocumentDeclares(t *testing.T) {
 		got = append(got, strings.Join([]string{p.FormName(), p.Header.Get("Content-Type"), p.Header.Get("X-Kind"), string(p.data)}, "|"))
 	}
 	same(t, "parts", got, []string{
-		"meta|application/xml||<a/>", "icon|image/png||b", `rows|application/json||{"a":1}`, `rows|application/json||"b"`,
+		"meta|application/xml||<a/>", "icon|image/png|small|b", `rows|application/json||{"a":1}`, `rows|application/json||"b"`,
 		`one|application/vnd.one+json||{"c":2}`, "page|application/xml||<p/>",
 	})
 	wantResult(t, call("op", `{"body":{"meta":{"a":1}}}`), true, `"body.meta" must be a string`)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"mime"
 	"mime/multipart"
 	"net/textproto"
@@ -92,6 +93,7 @@ type partWriter struct {
 	uploads  *uploads
 	reserved []oas.Param
 	parts    int
+	header   textproto.MIMEHeader // what the document adds to the parts of the field at hand
 }
 
 func multipartBody(b *oas.Body, value []byte, reserved []oas.Param, u *uploads) (contentType string, data []byte, err error) {
@@ -109,6 +111,7 @@ func multipartBody(b *oas.Body, value []byte, reserved []oas.Param, u *uploads) 
 
 func (w *partWriter) field(b *oas.Body, name string, value []byte) error {
 	s := cmp.Or(b.Schema.Property(name), b.Schema.Additional())
+	w.header = b.Fields[name].Header
 	if takesFile, takesText := s.TakesFile(); takesFile {
 		declared := b.Fields[name].FileTypes
 		if own := s.MediaType(); declared == nil && oas.ValidMediaType(own) {
@@ -192,6 +195,7 @@ func (w *partWriter) part(name, filename, contentType string, data []byte) error
 		disposition += `; filename="` + quoteEscaper.Replace(filename) + `"`
 	}
 	header := textproto.MIMEHeader{"Content-Disposition": {disposition}}
+	maps.Copy(header, w.header)
 	if contentType != "" && !strings.Contains(contentType, "*") {
 		header.Set("Content-Type", contentType)
 	}
