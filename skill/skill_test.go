@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -81,7 +82,7 @@ func verify(t *testing.T, client testkit.Wire) string {
 			var read mcp.ReadResourceResult
 			reply := client.Request(t, "resources/read", fmt.Sprintf(`"uri":%q`, file.URI)).Result()
 			testkit.Equal(t, "error", json.Unmarshal([]byte(reply), &read), nil)
-			data := append(read.Contents[0].Blob, read.Contents[0].Text...)
+			data := slices.Concat(read.Contents[0].Blob, []byte(read.Contents[0].Text))
 			testkit.Equal(t, file.URI, fmt.Sprintf("sha256:%x %d", sha256.Sum256(data), len(data)), fmt.Sprint(file.Digest, " ", file.Size))
 			testkit.Equal(t, file.URI+" has text or a blob", strings.Contains(reply, `"text":`) || strings.Contains(reply, `"blob":`), true)
 		}

@@ -116,7 +116,7 @@ func TestOtherClientsSeeNoDifference(t *testing.T) {
 	testkit.Eras(t, func(t *testing.T, version string) {
 		transcript := func(srv *mcp.Server) (all string) {
 			client := connect(t, srv, version, "")
-			all += fmt.Sprintf("%s", testkit.Must(json.Marshal(testkit.Connect(t, client.URL, version, nil, nil).InitializeResult())))
+			all += string(testkit.Must(json.Marshal(testkit.Connect(t, client.URL, version, nil, nil).InitializeResult())))
 			all += client.Request(t, "tools/list", "").Result()
 			all += client.Request(t, "resources/list", "").Result()
 			return all + client.Request(t, "tools/call", `"name":"z_pets_list","arguments":{"zoo":"a"}`).Result()

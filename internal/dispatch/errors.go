@@ -85,7 +85,7 @@ func failure(dst, id []byte, err error, modern bool) Reply {
 		reply.Status = http.StatusNotFound
 	}
 	code := rpc.Code
-	if !modern && isResourceNotFound(rpc) {
+	if !modern && isResourceNotFound(rpc) && !errors.As(err, new(extensionError)) {
 		code = codeOlderResourceNotFound
 	}
 	reply.Body = wire.AppendError(dst, id, code, err.Error(), rpc.Data)
@@ -94,6 +94,19 @@ func failure(dst, id []byte, err error, modern bool) Reply {
 
 // codeOlderResourceNotFound is the code of the revisions before 2026-07-28.
 const codeOlderResourceNotFound = -32002
+
+// An extensionError is from a method that no revision has, so its code is the same in all.
+type extensionError struct{ error }
+
+func (e extensionError) Unwrap() error { return e.error }
+
+// ofMethod marks the error of an extension's method.
+func ofMethod(method string, err error) error {
+	if _, standard := wire.TraitsOf(method); standard {
+		return err
+	}
+	return extensionError{err}
+}
 
 // isResourceNotFound recognises mcp.ResourceNotFoundError, which has no code of its own.
 func isResourceNotFound(rpc *jsonrpc.Error) bool {

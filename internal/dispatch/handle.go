@@ -101,7 +101,7 @@ func (x *exchange) handle(ctx context.Context, dst []byte) (reply Reply) {
 	case errors.Is(err, errNoReply):
 		return Reply{Status: http.StatusOK, Body: dst}
 	case err != nil:
-		return failure(dst, x.msg.ID, err, x.modern)
+		return failure(dst, x.msg.ID, ofMethod(x.msg.Method, err), x.modern)
 	case !x.msg.IsRequest():
 		return Reply{Status: http.StatusAccepted, Body: dst}
 	}
