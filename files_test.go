@@ -341,3 +341,17 @@ func TestConfirmationNamesTheUpload(t *testing.T) {
 	wantText(t, testkit.Text(testkit.Call(t, session, "raw", `{"body":"`+link.Handle+`"}`)), `got "yours"`)
 	wantText(t, asked, link.Handle+` is the uploaded file "letter.txt", of 5 bytes.`)
 }
+
+func TestUploadIsMergedIntoARecord(t *testing.T) {
+	const record = `{content: {application/json: {schema: {type: object, properties: {name: {type: string}, photo: {type: string, format: byte}}}}}}`
+	doc := `{openapi: 3.0.3, paths: {/me: {get: {responses: {"200": ` + record + `}}, put: {operationId: put, requestBody: ` + record + `}}}}`
+	srv, r := testkit.NewServer(nil), chi.NewRouter()
+	r.Get("/me", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"name":"Zoë","photo":""}`) })
+	r.Put("/me", func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
+	testkit.Must(openapi.Mount(srv, testkit.Must(openapi.Load([]byte("---\n"+doc))), &openapi.Options{Handler: r, PartialUpdates: []openapi.Rule{{Method: "PUT"}}}))
+	h := mcpmount.NewHandler(srv, nil)
+	defer h.Shutdown(t.Context())
+	session := testkit.Connect(t, testkit.Serve(t, h), testkit.Modern, nil, nil)
+	got := testkit.Text(testkit.Call(t, session, "put", `{"body":{"photo":`+uploaded(t, session, []byte("a,b"))+`}}`))
+	testkit.Equal(t, "what was written", got, `{"name":"Zoë","photo":"YSxi"}`)
+}

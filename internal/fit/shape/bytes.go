@@ -40,7 +40,7 @@ func SaysBase64(description string) bool {
 
 var (
 	mentionsBase64 = regexp.MustCompile(`(?i)\bbase[- ]?64\b`)
-	hasDoubts      = regexp.MustCompile(`(?i)\b(url|uri|or|not|if|unless|when|whether|optionally|may|can|cursor|token)\b`)
+	hasDoubts      = regexp.MustCompile(`(?i)\b(url|uri|not|if|unless|when|whether|optionally|may|can|cursor|token)\b|\bor\b[^.,;]*64|64[^.;]*\bor\b`)
 )
 
 // HasBytes reports whether s or any part of it TakesBytes.
