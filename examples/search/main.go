@@ -1,4 +1,4 @@
-// Search serves a back office of 201 routes as three tools and a pinned one,
+// Search serves a back office of 201 routes as a few tools and a pinned one,
 // and keeps its long lists within a budget.
 //
 //	go run ./examples/search [-listen ADDR]
