@@ -124,8 +124,9 @@ func (f *filter) inspect(tokens []string) error {
 			f.readsAll = true
 		case token[0] == '@' && !slices.Contains(open, "["):
 			f.paths = append(f.paths, token)
-			alone := (i == 0 || strings.Contains("&|!(", tokens[i-1])) && (i == len(tokens)-1 || strings.Contains("&|)", tokens[i+1]))
-			if alone {
+			begins := i == 0 || slices.Contains([]string{"&", "|", "!", "("}, tokens[i-1])
+			ends := i == len(tokens)-1 || slices.Contains([]string{"&", "|", ")"}, tokens[i+1])
+			if begins && ends {
 				f.tested = append(f.tested, token)
 			}
 		default:
@@ -203,6 +204,9 @@ func (f *filter) matcher(before, after string) spec.Evaluator {
 
 // keep returns the items that pass.
 func (f *filter) keep(work *meter, items [][]byte) (kept [][]byte, _ error) {
+	if err := f.checkLists(items); err != nil {
+		return nil, err
+	}
 	f.work = work
 	for _, item := range items {
 		clear(f.seen)
@@ -215,6 +219,25 @@ func (f *filter) keep(work *meter, items [][]byte) (kept [][]byte, _ error) {
 		}
 	}
 	return kept, nil
+}
+
+// checkLists refuses a path that goes through a list. Other paths of a query may do
+// that, but in RFC 9535 it selects nothing, and the answer would be wrong without a word.
+func (f *filter) checkLists(items [][]byte) error {
+	const mostItems = 50
+	for _, name := range f.paths {
+		p := parsePath(name)
+		for _, value := range items[:min(len(items), mostItems)] {
+			for i := 0; i < len(p)-1 && value != nil; i++ {
+				value = rawjson.Member(value, p[i])
+				if value != nil && value[0] == '[' {
+					list := "@." + strings.Join(p[:i+1], ".")
+					return fmt.Errorf("where: %s is a list; test its items with %[1]s[?@.%s=='…'], or its size with length(%[1]s)", list, strings.Join(p[i+1:], "."))
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // decode consumes a value. With onlyNamed it skips the members that the filter does not name.

@@ -141,7 +141,11 @@ func (q *Query) Run(ctx context.Context, value rawjson.Checked) (*Answer, error)
 
 // chooseFields sets a.Fields. A path may start at the result, or at an item of its list.
 func (q *Query) chooseFields(a *Answer) error {
-	if len(q.Fields) == 0 || q.Group != "" {
+	if len(q.Fields) == 0 {
+		return nil
+	}
+	if q.Group != "" {
+		a.Notes = append(a.Notes, "fields does not apply to groups.")
 		return nil
 	}
 	paths := make([]string, len(q.Fields))

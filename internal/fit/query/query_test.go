@@ -66,6 +66,7 @@ func TestAnswers(t *testing.T) {
 		{file, query.Spec{Decode: paths("content"), Offset: 1, Limit: 1}, `{"lines":3,"data":"two"}`},
 		{"[" + file + "," + file + "]", query.Spec{Decode: paths("content"), Limit: 1, Fields: paths("content")}, `{"count":2,"data":[{"content":"one\ntwo\nthree"}]}`},
 		{log, query.Spec{Grep: "error .$", Context: 1}, `{"matches":2,"data":["2- b","3: ERROR c","4- d","6- f","7: error g"]}`},
+		{log, query.Spec{Fields: paths("[6:11]")}, `{"data":"ERROR"}`},
 		{log, query.Spec{Grep: "error", Count: true}, `{"matches":2}`},
 	} {
 		if got := ask(t.Context(), tt.value, tt.spec); got != tt.want {
@@ -81,6 +82,7 @@ func TestWrongQuerySaysWhatIsThere(t *testing.T) {
 	}{
 		{query.Spec{Where: "@.status=='open'"}, "No item has @.status; the items have id, state,"},
 		{query.Spec{Where: "@.state=='Open'"}, `@.state has values such as \"open\", \"closed\"`},
+		{query.Spec{Where: "@.labels.name!='bug'"}, "@.labels is a list; test its items with @.labels[?@.name=='…']"},
 		{query.Spec{Where: "@.owner"}, "also holds where it is null or false"},
 		{query.Spec{Where: "state = open"}, "write an RFC 9535 filter such as"},
 		{query.Spec{Where: "@..name"}, "$ and .. are not allowed"},

@@ -30,33 +30,34 @@ func (a *Answer) decode(at string) error {
 	if p.find(a.Data) == nil && string(a.Data) != "[]" {
 		return fmt.Errorf("decode: the result has no %.100q; %s", at, Describe(a.Data))
 	}
-	decoded, err := appendDecoded(nil, a.Data, p)
+	data, err := decoded(a.Data, p)
 	if err != nil {
 		return fmt.Errorf("decode: %.100q %w", at, err)
 	}
-	a.Data = decoded
+	a.Data = data
 	return nil
 }
 
-func appendDecoded(dst, value []byte, p path) (_ []byte, err error) {
+// decoded returns value with text in place of the base64 at p.
+func decoded(value []byte, p path) (_ []byte, err error) {
 	switch {
 	case value[0] == '[':
 		items := Items(value)
 		for i, item := range items {
-			items[i], err = appendDecoded(nil, item, p)
+			items[i], err = decoded(item, p)
 			if err != nil {
 				return nil, err
 			}
 		}
-		return append(dst, Array(items)...), nil
+		return Array(items), nil
 	case value[0] == '{':
-		dst = append(dst, '{')
+		dst := []byte("{")
 		for name, member := range Members(value) {
 			switch {
 			case len(p) == 0: // a map of base64 values
-				member, err = appendDecoded(nil, member, nil)
+				member, err = decoded(member, nil)
 			case name == p[0]:
-				member, err = appendDecoded(nil, member, p[1:])
+				member, err = decoded(member, p[1:])
 			}
 			if err != nil {
 				return nil, err
@@ -65,7 +66,7 @@ func appendDecoded(dst, value []byte, p path) (_ []byte, err error) {
 		}
 		return append(dst, '}'), nil
 	case len(p) > 0 || value[0] != '"':
-		return append(dst, value...), nil
+		return value, nil
 	}
 	encoded := bytes.TrimRight(rawjson.Unquote(value), "=\r\n")
 	encoding := base64.RawStdEncoding
@@ -79,7 +80,7 @@ func appendDecoded(dst, value []byte, p path) (_ []byte, err error) {
 	if !utf8.Valid(text) {
 		return nil, fmt.Errorf("holds %d bytes that are not UTF-8 text", len(text))
 	}
-	return rawjson.AppendString(dst, string(text)), nil
+	return rawjson.AppendString(nil, string(text)), nil
 }
 
 func splitLines(text []byte) []string {

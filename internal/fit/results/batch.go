@@ -57,8 +57,9 @@ func (h *helperCall) batch(ctx context.Context, arguments []byte) (mcp.Result, e
 	if err != nil && len(done) == 0 && !errors.As(err, new(*toolFailure)) {
 		return nil, err // with its status, so that the client can sign in or wait, and try again
 	}
+	report := h.batchReport(ctx, steps, done, fields, err)
 	h.inv.Accounted()
-	return h.batchReport(ctx, steps, done, fields, err), nil
+	return report, nil
 }
 
 // refusal is the result for a helper's mistaken arguments.

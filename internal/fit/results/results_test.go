@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"math/rand/v2"
 	"net/http"
 	"strings"
 	"testing"
@@ -216,6 +217,22 @@ func TestBudgetServesItsFirstRequest(t *testing.T) {
 		client := testkit.Wire{URL: testkit.Serve(t, mcpmount.NewHandler(srv, nil)), Version: testkit.Legacy}
 		for range 2 {
 			contains(t, client.Request(t, "tools/call", request).Result(), want)
+		}
+	}
+}
+
+func TestEveryAnswerFitsTheSmallestBudget(t *testing.T) {
+	s := newShop(t, openapi.Options{}, mcpmount.Options{}, middleware.Budget(&middleware.BudgetOptions{MaxBytes: 2000}))
+	session := testkit.Connect(t, s.url, testkit.Modern, nil, nil)
+	random := rand.New(rand.NewPCG(16, 4))
+	pick := func(members ...string) string { return members[random.IntN(len(members))] }
+	for range 150 {
+		source := pick(`"tool":"getLog"`, `"tool":"listOrders","arguments":{"n":200}`, `"tool":"listOrders","each":[{"n":3},{"n":90}],"at":"orders"`,
+			`"tool":"getOrder","each":[`+strings.Repeat(`{"id":1000},{"id":7},`, 20)+`{"id":1}]`)
+		question := pick(``, `,"where":"@.id>5"`, `,"where":"@.nothing"`, `,"grep":"x|1"`) + pick(``, `,"group":"id"`, `,"sort":"-id"`, `,"offset":2`) + pick(``, `,"fields":"text,nothing"`)
+		got := callTool(t, session, "query_result", "{%s%s}", source, question)
+		if len(got.text) > 2000 || (!got.isError && !json.Valid([]byte(got.text))) {
+			t.Fatalf("%.60s%s gave %d bytes: %s", source, question, len(got.text), got.text)
 		}
 	}
 }
