@@ -3,13 +3,10 @@ package openapi
 // This file implements pipeline.Document, for results that fit and for batches.
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
-	"github.com/mcpmount/mcpmount/internal/fit/paging"
 	"github.com/mcpmount/mcpmount/internal/inflight"
 )
 
@@ -44,11 +41,4 @@ func (s *settings) Preview(ctx context.Context, inv *inflight.Invocation, name s
 		shown = strings.TrimSpace(t.leadLine(ctx, arguments) + "\n" + shown)
 	}
 	return shown, c.about, nil
-}
-
-// withPagingHeaders returns opts, which may be nil, with totals and cursors among the headers to show.
-func withPagingHeaders(opts *Options) *Options {
-	with := *cmp.Or(opts, &Options{})
-	with.ShowHeaders = slices.Concat(with.ShowHeaders, paging.Headers())
-	return &with
 }

@@ -35,7 +35,7 @@ func Mount(srv *mcp.Server, doc *Document, opts *Options) (*API, error) {
 	if srv == nil {
 		return nil, errors.New("openapi: Mount needs a server; make one with mcp.NewServer")
 	}
-	s, err := newSettings(withPagingHeaders(opts))
+	s, err := newSettings(opts)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/oauth2"
 
+	"github.com/mcpmount/mcpmount/internal/fit/paging"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/openapi/internal/doctree"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
@@ -37,7 +38,7 @@ func newSettings(opts *Options) (*settings, error) {
 	config := send.Config{
 		Header: http.Header{}, Tokens: s.TokenSource, Prepare: s.Prepare, Logger: s.Logger,
 		Timeout: s.Timeout, Clock: send.NewClock(s.Timeout), MaxBytes: cmp.Or(s.MaxResponseBytes, defaultMaxBytes), Downloads: s.MaxResponseBytes == 0,
-		Show: []string{"Location", "Link", "Retry-After"},
+		Show: append([]string{"Location", "Link", "Retry-After"}, paging.Headers()...),
 	}
 	if s.hasTasks() {
 		config.Show = append(config.Show, monitorHeaders...)
