@@ -37,6 +37,7 @@ type Handler struct {
 	transports *transport.Server
 
 	files *filelink.Store // nil if links are switched off
+	start *startLine
 
 	streamable       http.Handler
 	page             http.Handler // for browsers
@@ -69,8 +70,10 @@ func NewHandler(srv *mcp.Server, opts *Options) *Handler {
 	h := &Handler{transports: transport.New(dispatch.New(p, cfg), opts.transportConfig()), files: cfg.Files}
 	files.Install(p)
 	h.ref = transport.NewRef(h.transports, func(w http.ResponseWriter, r *http.Request) bool {
+		h.start.onRequest(r)
 		return !h.servedLink(w, r) && origins.admit(w, r)
 	})
+	h.start = newStartLine(h, p, cfg.Logger)
 	h.transports.WarnOfToolCount(search.Of(p).Listed)
 	h.streamable = sse.Streamable(h)
 	h.page = h.streamable // which refuses a GET that has no session
@@ -109,7 +112,10 @@ func (h *Handler) choose(r *http.Request) http.Handler {
 
 // Run serves one client over a transport of the SDK's, such as
 // &mcp.StdioTransport{}, until the client leaves, ctx is done or h shuts down.
-func (h *Handler) Run(ctx context.Context, t mcp.Transport) error { return h.transports.Run(ctx, t) }
+func (h *Handler) Run(ctx context.Context, t mcp.Transport) error {
+	h.start.onRequest(nil)
+	return h.transports.Run(ctx, t)
+}
 
 // ToolsChanged tells the listening clients of every replica to list tools again.
 // Adding or removing a tool does that by itself, on its own replica.
@@ -144,6 +150,7 @@ func (h *Handler) ResourceUpdated(ctx context.Context, uri string) error {
 // to wait for WebSockets and tasks too, which net/http does not, to leave the Cluster,
 // and to delete the temporary folder of file links.
 func (h *Handler) Shutdown(ctx context.Context) error {
+	h.start.cancel()
 	if h.files != nil {
 		defer h.files.Close()
 	}
@@ -175,6 +182,7 @@ func ExceptPage(middleware func(http.Handler) http.Handler) func(http.Handler) h
 		if _, ok := next.(*Handler); !ok {
 			panic(fmt.Sprintf("mcpmount: ExceptPage wraps a %T; put it right around the *mcpmount.Handler, as no other handler may skip authentication", next))
 		}
+		endpoint.NoteAuth(next, "the app's own")
 		isPublic := func(r *http.Request) bool { return page.Requested(r) || filelink.Requested(r) }
 		return unless(isPublic, middleware, next)
 	}

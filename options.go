@@ -58,8 +58,8 @@ type Options struct {
 	// Files configures the links by which files go around the model.
 	Files FileOptions
 
-	// Logger receives panics, faults of the environment, and a warning if there
-	// are more tools than clients take. The default is slog.Default().
+	// Logger receives panics, faults of the environment, and at start what is served
+	// and whether that is more than clients take. The default is slog.Default().
 	Logger *slog.Logger
 
 	// KeepAlive is how often streams, sockets and slow calls show that they are

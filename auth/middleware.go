@@ -18,6 +18,11 @@ import (
 // its page, which holds nothing of the server's. Other routes get neither. Its file
 // links pass too, as each is its own credential.
 func (g *Guard) Middleware(next http.Handler) http.Handler {
+	if g.opts.Optional {
+		endpoint.NoteAuth(next, "auth.Guard, which also admits anonymous callers")
+	} else {
+		endpoint.NoteAuth(next, "auth.Guard")
+	}
 	return &guarded{guard: g, next: next, optional: g.opts.Optional}
 }
 
@@ -30,7 +35,10 @@ func (g *Guard) Require(scopes ...string) func(http.Handler) http.Handler {
 		panic(fmt.Sprintf("auth: Require: %v", err))
 	}
 	scopes = slices.Clone(scopes)
-	return func(next http.Handler) http.Handler { return &guarded{guard: g, next: next, scopes: scopes} }
+	return func(next http.Handler) http.Handler {
+		endpoint.NoteAuth(next, "auth.Guard")
+		return &guarded{guard: g, next: next, scopes: scopes}
+	}
 }
 
 type guarded struct {

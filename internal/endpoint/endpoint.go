@@ -2,7 +2,10 @@
 // *mcpmount.Handler do so without importing it.
 package endpoint
 
-import "net/http"
+import (
+	"net/http"
+	"sync/atomic"
+)
 
 // A Handler is a *mcpmount.Handler.
 type Handler interface {
@@ -13,11 +16,29 @@ type Handler interface {
 // A Mark makes the handler that embeds it a Handler, without adding to its exported methods.
 type Mark struct {
 	admit func(http.ResponseWriter, *http.Request) bool
+	auth  *atomic.Pointer[string]
 }
 
 // NewMark returns a Mark. admit checks the Host and Origin of a request, and
 // answers it if it may not pass.
-func NewMark(admit func(http.ResponseWriter, *http.Request) bool) Mark { return Mark{admit} }
+func NewMark(admit func(http.ResponseWriter, *http.Request) bool) Mark {
+	return Mark{admit, new(atomic.Pointer[string])}
+}
+
+// NoteAuth records, for the line at start, what checks the callers of h, if that is a Handler.
+func NoteAuth(h http.Handler, auth string) {
+	if own, ok := h.(Handler); ok {
+		own.mark().auth.Store(&auth)
+	}
+}
+
+// AuthOf returns what NoteAuth has recorded, or "".
+func AuthOf(h Handler) string {
+	if auth := h.mark().auth.Load(); auth != nil {
+		return *auth
+	}
+	return ""
+}
 
 func (m Mark) mark() Mark { return m }
 
