@@ -34,13 +34,14 @@ type partialUpdate struct {
 	pair   reshape.Pair
 }
 
-// readerOf returns the GET that a PUT of a JSON object can be paired with, or nil.
+// readerOf returns the GET that a PUT of a JSON object can be paired with, or nil. Of a
+// free-form object it must be known that the GET returns the same, and not an envelope.
 func readerOf(doc *oas.Document, put *oas.Operation) *oas.Operation {
 	if put.Method != http.MethodPut || put.Body == nil || put.Body.Kind != oas.JSON || put.Body.Schema.Types() != schema.Object {
 		return nil
 	}
 	i := slices.IndexFunc(doc.Operations, func(op *oas.Operation) bool { return op.Key == put.Key && op.Method == http.MethodGet })
-	if i < 0 {
+	if i < 0 || (!put.Body.Schema.HasProperties() && put.Body.Schema != doc.Operations[i].ResponseSchema(http.StatusOK)) {
 		return nil
 	}
 	return doc.Operations[i]
@@ -55,9 +56,6 @@ func (c *compiler) pair(t *tool, put *oas.Operation) error {
 	}
 	in := t.inputs
 	stored := get.ResponseSchema(http.StatusOK)
-	if !in.whole.HasProperties() && in.whole != stored {
-		return errors.New("a partial update needs a body that declares its properties, or is what the GET returns")
-	}
 	u := &partialUpdate{reader: reader, shared: map[int]int{}, pair: reshape.Pair{Write: in.whole, Mode: put.Body.Mode, Read: stored, Rules: in.rules}}
 	for i, a := range reader.inputs.arguments {
 		j := slices.IndexFunc(in.arguments, func(b encode.Argument) bool {

@@ -111,7 +111,7 @@ func newSelection(doc *oas.Document, opts *Options) (*selection, error) {
 	s.invokeOnly = match("InvokeOnly, which takes what Exclude, ReadOnly and x-mcp leave", opts.InvokeOnly, func(op *oas.Operation) bool {
 		return s.forbiddenBy(op) == ""
 	})
-	s.partial = match("PartialUpdates, which takes a PUT of a JSON object with a GET at its path", opts.PartialUpdates, func(op *oas.Operation) bool {
+	s.partial = match("PartialUpdates, which takes a PUT of declared JSON properties with a GET at its path", opts.PartialUpdates, func(op *oas.Operation) bool {
 		return readerOf(doc, op) != nil
 	})
 	s.tasks = selectTasks(opts, func(option string, rules []Rule) operationSet { return match(option, rules, nil) })

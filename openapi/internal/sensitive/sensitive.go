@@ -117,7 +117,7 @@ func (o *operation) returnsCredential() string {
 			return false
 		}
 		if !p.holdsText() {
-			return p.wrapsText() && (p.words.is(credentialValue) || p.words == "client secret")
+			return (p.words.is(credentialValue) || p.words == "client secret") && p.wrapsText()
 		}
 		return (p.words.endsIn(credentialValue) && !p.words.has(terms("has, is, masked, redacted"))) || o.isAmbiguousCredential(p)
 	})

@@ -9,11 +9,14 @@ import (
 // A phrase is words in lower case and in the singular, with one space between them.
 type phrase string
 
+// oneWord keeps together what would be split by its capitals.
+var oneWord = strings.NewReplacer("OAuth", "Oauth", "2FA", "2fa", "WebAuthn", "Webauthn")
+
 // phraseOf splits a name or a sentence into words: "listAPIKeys" is "list api key".
 func phraseOf(text string) phrase {
 	var words []string
 	for _, run := range strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		letters := []rune(strings.NewReplacer("OAuth", "Oauth", "2FA", "2fa", "WebAuthn", "Webauthn").Replace(run))
+		letters := []rune(oneWord.Replace(run))
 		start := 0
 		for i := 1; i <= len(letters); i++ {
 			if i == len(letters) || startsWord(letters, i) {
@@ -107,7 +110,7 @@ var (
 	passwordProperty  = terms("password, passwd, pwd, pass")
 	changesPassword   = terms("new password, old password, current password, password confirmation, confirm password, password confirm")
 	loginProperty     = terms("username, user name, user, email, login, identifier, name")
-	credentialValue   = terms("access token, refresh token, id token, auth token, session token, api token, bearer token, jwt, api key, apikey, api secret, secret key, secret access key, private key, unlock key, join token, recovery code, backup code, totp secret, signing secret")
+	credentialValue   = terms("access token, refresh token, id token, auth token, session token, api token, bearer token, jwt, api key, apikey, api secret, secret key, secret access key, private key, unlock key, join token, recovery code, backup code, totp secret")
 	ambiguousValue    = terms("token, secret, client secret")
 	secretOfItsRecord = slices.Concat(credentialValue, ambiguousValue, terms("password, key, value, data, sha1, code, string data, object, payload, seed, uri, qr code"))
 	wrapper           = terms("data, result, item, user, account, session, auth, credential, token, status, response, payload")

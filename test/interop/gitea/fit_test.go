@@ -54,8 +54,9 @@ func TestFit(t *testing.T) {
 	h := mcpmount.NewHandler(srv, &mcpmount.Options{Logger: slog.New(slog.DiscardHandler)})
 
 	t.Run("check", func(t *testing.T) {
-		// Gitea's own faults change with its releases, and are only logged.
-		report := mcptest.Check(t, h, api, &mcptest.CheckOptions{Tolerate: []string{"dead", "failed", "differs"}})
+		report := mcptest.Check(t, h, api, &mcptest.CheckOptions{Tolerate: []string{"dead", "differs"}})
+		// These are Gitea's own: a route that is switched off, and a document that is wrong.
+		testkit.Contains(t, fmt.Sprint(report.Findings), "dead: GET /nodeinfo", "differs: GET /user/settings: $: value must be an array")
 		testkit.Equal(t, "writes", fmt.Sprint(writes), "[]")
 		if report.Answered < report.Reads/2 {
 			t.Errorf("want at least half of the reads answered: %s", report.Summary())
