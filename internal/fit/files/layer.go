@@ -84,7 +84,7 @@ func (l *layer) Handle(ctx context.Context, method string, req mcp.Request, next
 		}
 	case *mcp.CallToolResult:
 		if isCall && result != nil && !inv.View.WholeResults && slices.ContainsFunc(result.Content, needsLink) && l.covers(inv.Tool) {
-			return withLinks(ctx, inv, result), err
+			return WithLinks(ctx, inv, result), err
 		}
 	}
 	return result, err

@@ -93,9 +93,9 @@ func needsLink(block mcp.Content) bool {
 	return len(b.data) > linkedBytes
 }
 
-// withLinks returns a result whose binaries have links, in place of the large ones.
+// WithLinks returns a result whose binaries have links, in place of the large ones.
 // Where a link cannot be made, the bytes stay.
-func withLinks(ctx context.Context, inv *inflight.Invocation, result *mcp.CallToolResult) *mcp.CallToolResult {
+func WithLinks(ctx context.Context, inv *inflight.Invocation, result *mcp.CallToolResult) *mcp.CallToolResult {
 	links, err := LinksOf(ctx, inv)
 	if err != nil {
 		return result

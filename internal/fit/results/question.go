@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/fit/files"
 	"github.com/mcpmount/mcpmount/internal/fit/kept"
 	"github.com/mcpmount/mcpmount/internal/fit/query"
 	"github.com/mcpmount/mcpmount/internal/fit/shorten"
@@ -99,8 +100,11 @@ func (h *helperCall) ask(ctx context.Context, s *source, q *query.Query) *mcp.Ca
 		return h.wrongQuestion(ctx, s, err)
 	}
 	result := h.answer(ctx, s, a)
+	if s.others == nil {
+		return result
+	}
 	result.Content = append(result.Content, s.others...)
-	return result
+	return files.WithLinks(ctx, h.inv, result) // a child's result has its bytes
 }
 
 func (h *helperCall) wrongQuestion(ctx context.Context, s *source, err error) *mcp.CallToolResult {

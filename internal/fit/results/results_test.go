@@ -3,6 +3,7 @@ package results_test
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
@@ -235,4 +236,22 @@ func TestEveryAnswerFitsTheSmallestBudget(t *testing.T) {
 			t.Fatalf("%.60s%s gave %d bytes: %s", source, question, len(got.text), got.text)
 		}
 	}
+}
+
+func TestLargeBinaryInAnAnswerIsALink(t *testing.T) {
+	pdf := "%PDF-1.7\n" + strings.Repeat("\xff\x00", 100_000)
+	srv := testkit.NewServer(nil)
+	doc := testkit.Must(openapi.Load([]byte(`{"openapi":"3.1.0","paths":{"/manual":{"get":{"operationId":"manual"}}}}`)))
+	testkit.Must(openapi.Mount(srv, doc, &openapi.Options{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, pdf)
+	})}))
+	session := testkit.Connect(t, testkit.Serve(t, mcpmount.NewHandler(srv, nil)), testkit.Modern, nil, nil)
+	result := testkit.Call(t, session, "query_result", `{"tool":"manual"}`)
+	link, _ := result.Content[len(result.Content)-1].(*mcp.ResourceLink)
+	if encoded := testkit.Must(json.Marshal(result)); link == nil || len(encoded) > 2000 {
+		t.Fatalf("%.500s", encoded)
+	}
+	resp := testkit.Must(http.Get(link.URI))
+	defer resp.Body.Close()
+	testkit.Equal(t, "the download is the file", string(testkit.Must(io.ReadAll(resp.Body))) == pdf, true)
 }
