@@ -13,9 +13,9 @@ import (
 // searchScenarios measures search mode, which no Go peer
 // has, beside the same server without it.
 func searchScenarios() []scenario {
-	with := func(name string, tools, listSize int, request mcpRequest, add func(*mcp.Server)) server {
+	with := func(name string, tools int, request mcpRequest, add func(*mcp.Server)) server {
 		return server{name: name, dial: request.dial, handler: func(string) (http.Handler, error) {
-			r := restApp(listSize)
+			r := restApp(0)
 			srv, err := mountedServer(tools, &openapi.Options{Handler: r})
 			add(srv)
 			r.Handle("/mcp", mcpmount.NewHandler(srv, nil))
@@ -30,11 +30,11 @@ func searchScenarios() []scenario {
 	query := toolCall(modern, "search_tools", `{"query":"show me the history of changes to a record of kind 512"}`, `[{"name":"get_kind512_history"`)
 	small := toolCall(modern, smallTool, smallArguments, smallWant)
 	return []scenario{
-		{name: "Search mode, a search", servers: []server{with("1,000 tools", catalogue, 0, query, search), with("10,000 tools", 10*catalogue, 0, query, search)}},
+		{name: "Search mode, a search", servers: []server{with("1,000 tools", catalogue, query, search), with("10,000 tools", 10*catalogue, query, search)}},
 		{name: "Search mode, 300 B call", servers: []server{
-			with("through call_tool", catalogue, 0, toolCall(modern, "call_tool", `{"name":"`+smallTool+`","arguments":`+smallArguments+`}`, smallWant), search),
-			with("direct", catalogue, 0, small, plain),
-			with("direct, under a budget", catalogue, 0, small, budget),
+			with("through call_tool", catalogue, toolCall(modern, "call_tool", `{"name":"`+smallTool+`","arguments":`+smallArguments+`}`, smallWant), search),
+			with("direct", catalogue, small, plain),
+			with("direct, under a budget", catalogue, small, budget),
 		}},
 	}
 }
