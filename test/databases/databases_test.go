@@ -93,7 +93,10 @@ func checkReplicas(t *testing.T, stores []signin.Store) {
 	testkit.Contains(t, call().Result(), "alice")
 	testkit.Equal(t, "connections", len(testkit.Must(servers[1].Connections(t.Context(), "alice"))), 1)
 	testkit.Equal(t, "error", servers[0].RevokeAll(t.Context(), "alice"), nil)
-	testkit.Eventually(t, "both replicas refuse the token", func() bool { return call().Status == 401 && call().Status == 401 })
+	testkit.Eventually(t, "both replicas refuse the token", func() bool {
+		first, second := call(), call() // they take turns
+		return first.Status == 401 && second.Status == 401
+	})
 }
 
 // The files in testdata make the table as version 1 did. They may never change.
