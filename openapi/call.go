@@ -140,6 +140,7 @@ func (t *tool) exchange(ctx context.Context, inv *inflight.Invocation, outer htt
 	}
 	if err == nil && remark != "" {
 		resp.Remarks = append(resp.Remarks, remark)
+		resp.Misleading = true
 	}
 	return resp, err
 }

@@ -42,7 +42,7 @@ func (d *draft) run(customize func(*Operation) error, op *Operation) (err error)
 	defer func() {
 		cause := recover()
 		if _, ok := cause.(runtime.Error); ok && d.missed != nil {
-			err = fmt.Errorf("the operation has no %s %q", d.missed.kind, d.missed.name)
+			err = fmt.Errorf("the operation has no %s %q, and then: %v", d.missed.kind, d.missed.name, cause)
 		} else if cause != nil {
 			panic(cause)
 		}

@@ -182,7 +182,9 @@ func TestUndeclaredPropertyIsSentAndNamed(t *testing.T) {
 	api := &recorder{}
 	run := direct(t, load(t, inventory), openapi.Options{Handler: api})
 	body := `[{"name":"a","groupId":1,"labels":{"any":1}},{"name":"b","groupId":1,"title":"x","owner":{"Nick":"n"}}]`
-	wantResult(t, run("bulk", `{"body":`+body+`}`), false, `may have had no effect: "body[1].title", "body[1].owner.Nick".`)
+	named := run("bulk", `{"body":`+body+`}`)
+	wantResult(t, named, false, `may have had no effect: "body[1].title", "body[1].owner.Nick".`)
+	testkit.Equal(t, "structured content, which some clients would show alone", named.StructuredContent, nil)
 	testkit.Equal(t, "the body", string(api.one(t).body), body)
 
 	many := `"name":"a","groupId":1`

@@ -14,6 +14,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/auth"
 	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/openapi"
 )
@@ -108,7 +109,7 @@ func TestPartialUpdateOfAnotherShape(t *testing.T) {
 	const stored = `{"name":"saw","location":{"id":3,"name":"shed"},"tags":[{"id":4},{"id":5}],"parts":[{"id":6}],"pin":"****"}`
 	s := &store{record: stored}
 	run := partial(t, spec, s, nil)
-	wantResult(t, run("put", `{"id":1,"body":{"name":"axe"}}`), true, "would be lost: tags[], parts[].count, pin, locationId.")
+	wantResult(t, run("put", `{"id":1,"body":{"name":"axe"}}`), true, "would be lost: tags, parts[].count, pin, locationId.")
 	testkit.Equal(t, "the record", s.record, stored)
 	wantResult(t, run("put", `{"id":1,"body":{"locationId":3,"tags":[4],"pin":null,"parts":[]}}`), false)
 
@@ -192,5 +193,38 @@ func TestPartialUpdateChangesOnlyWhatIsGiven(t *testing.T) {
 		if got := exact(t, []byte(s.record)); !reflect.DeepEqual(got, any(want)) {
 			t.Fatalf("after %v:\n got %v\nwant %v", change, got, want)
 		}
+	}
+}
+
+func TestPartialUpdateNeedsTheScopesOfBoth(t *testing.T) {
+	spec := strings.NewReplacer(
+		`"operationId":"get"`, `"operationId":"get","security":[{"oauth":["read"]}]`,
+		`"operationId":"put"`, `"operationId":"put","security":[{"oauth":["write"]}]`,
+		`"paths"`, `"components":{"securitySchemes":{"oauth":{"type":"oauth2"}}},"paths"`,
+	).Replace(recordSpec(itemProperties, itemProperties))
+	guard := testkit.Must(auth.New(nil, auth.Func(func(r *http.Request) (*auth.Identity, error) {
+		return &auth.Identity{Subject: "alice", Scopes: strings.Fields(r.Header.Get("X-Scopes"))}, nil
+	})))
+	s := &store{record: `{"name":"saw"}`}
+	m := mount(t, spec, openapi.Options{Handler: s, CompleteDocument: true, PartialUpdates: []openapi.Rule{{Method: "PUT"}}}, guard.Middleware)
+	for scopes, want := range map[string]int{"read": http.StatusForbidden, "write": http.StatusForbidden, "read write": http.StatusOK} {
+		status, _, _ := m.post(t, "put", `{"id":1,"body":{"price":1}}`, testkit.Headers{"X-Scopes": scopes})
+		testkit.Equal(t, scopes, status, want)
+	}
+	testkit.Equal(t, "writes", len(s.puts), 1)
+}
+
+func BenchmarkPartialUpdate(b *testing.B) {
+	for name, tags := range map[string]int{"small": 1, "large": 50_000} {
+		stored := `{"name":"saw","price":1,"tags":[` + strings.Repeat(`"a tag",`, tags) + `"last"]}`
+		s := &store{record: stored}
+		run := direct(b, load(b, recordSpec(itemProperties, itemProperties)), openapi.Options{Handler: s, CompleteDocument: true, PartialUpdates: []openapi.Rule{{Method: "PUT"}}})
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(stored)))
+			for b.Loop() {
+				s.puts = nil
+				wantResult(b, run("put", `{"id":1,"body":{"price":2}}`), false)
+			}
+		})
 	}
 }

@@ -106,7 +106,8 @@ func (t *tool) result(inv *inflight.Invocation, resp *send.Response, modern bool
 		}
 		// Some clients show only structured content if there is any, and would
 		// take a page of a list for all of it. Older ones allow only an object.
-		if p.isJSON && (p.data[0] == '{' || (modern && extra == "") || forCode) {
+		standsAlone := p.isJSON && p.data[0] == '{' && (!resp.Misleading || t.output != nil)
+		if standsAlone || (p.isJSON && ((modern && extra == "") || forCode)) {
 			r.StructuredContent = json.RawMessage(p.data)
 			if inv != nil {
 				inv.Trust(p.data)

@@ -59,7 +59,7 @@ func (c *compiler) newSecrets(op *oas.Operation) *secrets {
 
 // hide redacts the body of a response.
 func (s *secrets) hide(resp *send.Response) {
-	if s == nil || s.redactor() == nil {
+	if s == nil || s.redactor() == nil || !s.redactor().MayHold(resp.Body) {
 		return
 	}
 	p := readPayload(resp)
@@ -88,4 +88,9 @@ func (s *secrets) echoed(body []byte) string {
 		return ""
 	}
 	return s.redactor().Echoed(body)
+}
+
+// isNoPropertyName reports whether a name in Options.Redact is a pattern, a pointer or a list, which would hide nothing.
+func isNoPropertyName(name string) bool {
+	return slices.Contains(strings.Split(name, "."), "") || strings.HasPrefix(name, "$.") || name[0] == '/' || strings.ContainsAny(name, "*,[")
 }

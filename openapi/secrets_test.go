@@ -38,6 +38,7 @@ func TestSecretPropertiesAreRedacted(t *testing.T) {
 		"echoed in an error":   {"add", asJSON, `{"input":{"value":"s3"}}`, `{"input":{"value":"[redacted]"}}`, 422},
 		"marked elsewhere":     {"other", asJSON, `{"value":"kept","password":"s3"}`, `{"value":"kept","password":"[redacted]"}`, 200},
 		"named by the user":    {"other", "text/plain", `{"a":[{"IBAN":"s3"}]}`, `{"a":[{"IBAN":"[redacted]"}]}`, 200},
+		"by the user's path":   {"other", asJSON, `{"bic":"kept","a":{"Bank":[{"bic":"s3"}],"databank":{"bic":"kept"}}}`, `{"bic":"kept","a":{"Bank":[{"bic":"[redacted]"}],"databank":{"bic":"kept"}}}`, 200},
 		"broken off":           {"list", asJSON, `[{"value":"s3","url":"u"},{"value":{"a":"s3`, `[{"value":"[redacted]","url":"u"},{"value":"[redacted]"`, 200},
 		"lines":                {"list", "application/x-ndjson", "{\"value\":\"s3\"}\n{\"value\":13}\n", "{\"value\":\"[redacted]\"}\n{\"value\":\"[redacted]\"}", 200},
 		"UTF-16":               {"list", asJSON + "; charset=utf-16", utf16, `[{"value":"[redacted]"}]`, 200},
@@ -49,10 +50,29 @@ func TestSecretPropertiesAreRedacted(t *testing.T) {
 				w.WriteHeader(tt.status)
 				fmt.Fprint(w, tt.body)
 			})
-			result := direct(t, load(t, hooks), openapi.Options{Handler: api, Redact: []string{"iban"}})(tt.tool, `{}`)
+			result := direct(t, load(t, hooks), openapi.Options{Handler: api, Redact: []string{"iban", "bank.bic"}})(tt.tool, `{}`)
 			wantResult(t, result, tt.status >= 400, tt.want)
 			wantNoText(t, string(testkit.Must(json.Marshal(result))), "s3")
 		})
+	}
+}
+
+func TestRedactTakesNames(t *testing.T) {
+	for _, name := range []string{"", "$.a", "/a", "a,b", "a.*", "a[].b", "a."} {
+		_, err := openapi.Inspect(load(t, hooks), &openapi.Options{Redact: []string{name}})
+		wantError(t, err, "each of Redact must be one name")
+	}
+}
+
+// The document's marks are enough, also where the user names nothing and the keys are not plain to see.
+func TestRedactionByDefault(t *testing.T) {
+	const record = `[{"value":"s3"}]`
+	for _, body := range []string{record, `[{"v\u0061lue":"s3"}]`, testkit.Must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(record))} {
+		api := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, body)
+		})
+		wantResult(t, direct(t, load(t, hooks), openapi.Options{Handler: api})("list", `{}`), false, `"[redacted]"`)
 	}
 }
 

@@ -63,6 +63,8 @@ func (s *settings) check() error {
 		return errors.New("BaseURL and Client are for a remote API; set them or Handler, not both")
 	case s.Handler == nil && s.Routes != nil:
 		return errors.New("Routes describes a Handler; set that too")
+	case slices.ContainsFunc(s.Redact, isNoPropertyName):
+		return fmt.Errorf("each of Redact must be one name, such as password or owner.email; it has %q", s.Redact)
 	case s.BearerToken != "" && s.TokenSource != nil:
 		return errors.New("set BearerToken or TokenSource, not both")
 	case s.MaxNameLength < 16 || s.MaxNameLength > maxName:

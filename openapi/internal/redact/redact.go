@@ -18,7 +18,7 @@ const quotedMark = `"` + Mark + `"`
 
 // A Redactor knows the secret properties of one operation.
 type Redactor struct {
-	named  []string // hidden everywhere, in any case
+	named  []string // hidden everywhere, in any case; with dots, the end of a path
 	marked []string // hidden unless the response's schema declares them as something else
 	member *regexp.Regexp
 	tag    *regexp.Regexp
@@ -29,7 +29,8 @@ type Redactor struct {
 func New(named, marked []string) *Redactor {
 	var names []string
 	for _, name := range named {
-		names = append(names, "(?i:"+regexp.QuoteMeta(name)+")")
+		last := name[strings.LastIndexByte(name, '.')+1:] // where there is no structure to go by
+		names = append(names, "(?i:"+regexp.QuoteMeta(name)+"|"+regexp.QuoteMeta(last)+")")
 	}
 	marked = slices.Compact(slices.Sorted(slices.Values(marked)))
 	for _, name := range marked {
@@ -49,9 +50,6 @@ func New(named, marked []string) *Redactor {
 // JSON returns body with its secret values replaced. s describes it, and may be nil.
 // A body that is cut off, or is a stream of JSON values, is redacted by names alone.
 func (r *Redactor) JSON(body []byte, s *schema.Schema) []byte {
-	if !r.mayHold(body) {
-		return body
-	}
 	w := walk{Redactor: r, Scanner: rawjson.Scan(body), body: body}
 	w.value(s)
 	switch {
@@ -63,16 +61,17 @@ func (r *Redactor) JSON(body []byte, s *schema.Schema) []byte {
 	return append(w.out, body[w.copied:]...)
 }
 
-// mayHold spares most bodies the walk. A key may be in another case, or written with escapes.
-func (r *Redactor) mayHold(body []byte) bool {
+// MayHold spares most bodies a closer look. A key may be in another case, have escapes, or be in UTF-16.
+func (r *Redactor) MayHold(body []byte) bool {
 	has := func(name string) bool { return bytes.Contains(body, []byte(name)) }
-	return len(r.named) > 0 || slices.ContainsFunc(r.marked, has) || has(`\u`) || has(`\/`)
+	return len(r.named) > 0 || slices.ContainsFunc(r.marked, has) || has(`\u`) || has(`\/`) || has("\x00")
 }
 
 type walk struct {
 	*Redactor
 	rawjson.Scanner
 	body   []byte
+	path   []byte // of the current member, as ".a.b"
 	out    []byte // nil until something is hidden
 	copied int    // how much of body is accounted for in out
 }
@@ -82,11 +81,14 @@ func (w *walk) value(s *schema.Schema) {
 	case '{':
 		for key := range w.Members() {
 			member, declared := s.Lookup(key)
-			if w.isSecret(string(key), member, declared) {
+			outer := len(w.path)
+			w.path = append(append(w.path, '.'), key...)
+			if w.isSecret(key, member, declared) {
 				w.hide()
 			} else {
 				w.value(member)
 			}
+			w.path = w.path[:outer]
 		}
 	case '[':
 		items := s.Items()
@@ -98,9 +100,9 @@ func (w *walk) value(s *schema.Schema) {
 	}
 }
 
-func (w *walk) isSecret(key string, member *schema.Schema, declared bool) bool {
+func (w *walk) isSecret(key []byte, member *schema.Schema, declared bool) bool {
 	for _, name := range w.named {
-		if strings.EqualFold(name, key) {
+		if start := len(w.path) - len(name); start > 0 && w.path[start-1] == '.' && strings.EqualFold(string(w.path[start:]), name) {
 			return true
 		}
 	}
@@ -108,7 +110,7 @@ func (w *walk) isSecret(key string, member *schema.Schema, declared bool) bool {
 	if declared && (member.Secret() || member.Types() != 0) {
 		return member.Secret()
 	}
-	return slices.Contains(w.marked, key)
+	return slices.Contains(w.marked, string(key))
 }
 
 // hide replaces the next value, unless that only says that there is none.

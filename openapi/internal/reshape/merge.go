@@ -17,6 +17,9 @@ type Pair struct {
 	Rules *Rule          // may be nil
 }
 
+// maxLost is how many lost properties are named. A map may have any number.
+const maxLost = 50
+
 // Merged is the outcome of Merge. Unless both lists are empty, Body must not be sent.
 type Merged struct {
 	Body   []byte
@@ -153,7 +156,7 @@ func (m *merger) clear(at place, required bool) []byte {
 }
 
 func (m *merger) lose(at place) {
-	if !slices.Contains(m.Lost, at.path[1:]) {
+	if len(m.Lost) < maxLost && !slices.Contains(m.Lost, at.path[1:]) {
 		m.Lost = append(m.Lost, at.path[1:])
 	}
 }
@@ -179,7 +182,7 @@ func (m *merger) keep(at place, old []byte, required bool) []byte {
 		return nil
 	case isObject(old) && at.write.Types()&schema.Object != 0:
 		return m.object(at, old, nil)
-	case isArray(old) && at.write.Types()&schema.Array != 0:
+	case isArray(old) && at.write.Items().Types()&(schema.Object|schema.Array) != 0:
 		item := place{path: at.path + "[]", write: at.write.Items(), read: at.read.Items(), rule: at.rule, readable: true}
 		return mapItems(old, func(old []byte) []byte { return m.keep(item, old, true) })
 	}

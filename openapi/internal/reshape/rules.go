@@ -63,7 +63,7 @@ var separators = strings.NewReplacer("_", "", "-", "")
 // Withheld returns the path of a hidden or pinned property that body gives, or "".
 // Decoders take "Group_ID" for "groupId", and forms "owner[id]" for a nested
 // member, so such spellings count too.
-func (r *Rule) Withheld(body []byte) (path string) {
+func (r *Rule) Withheld(body []byte) string {
 	if isArray(body) {
 		s := rawjson.Scan(body)
 		for range s.Elements() {
@@ -73,15 +73,14 @@ func (r *Rule) Withheld(body []byte) (path string) {
 		}
 	}
 	for _, m := range parseObject(body) {
-		if inner := r.of(m.name); inner != nil && !isWithheld(inner) {
-			path = inner.Withheld(m.value)
-		} else if inner == nil && !r.isOtherSpelling(m.name) {
-			continue
-		} else {
+		switch inner := r.of(m.name); {
+		case inner == nil && !r.isOtherSpelling(m.name):
+		case inner == nil || isWithheld(inner):
 			return "." + m.name
-		}
-		if path != "" {
-			return "." + m.name + path
+		default:
+			if path := inner.Withheld(m.value); path != "" {
+				return "." + m.name + path
+			}
 		}
 	}
 	return ""
@@ -89,15 +88,19 @@ func (r *Rule) Withheld(body []byte) (path string) {
 
 // isOtherSpelling reports whether a key, which has no rule, could set a withheld property.
 func (r *Rule) isOtherSpelling(key string) bool {
-	if _, declared := r.Schema.Records().Find([]string{key}); declared {
+	name := key
+	if end := strings.IndexAny(key, "[."); end > 0 {
+		name = key[:end]
+	}
+	name = separators.Replace(name)
+	resembles := func(inner *Rule) bool {
+		return strings.EqualFold(name, separators.Replace(inner.name)) && inner.holds(isWithheld)
+	}
+	if !slices.ContainsFunc(r.within, resembles) {
 		return false
 	}
-	if end := strings.IndexAny(key, "[."); end > 0 {
-		key = key[:end]
-	}
-	return slices.ContainsFunc(r.within, func(inner *Rule) bool {
-		return strings.EqualFold(separators.Replace(key), separators.Replace(inner.name)) && inner.holds(isWithheld)
-	})
+	_, declared := r.Schema.Find([]string{key})
+	return !declared
 }
 
 // Fill returns body, which may be nil, with the pinned properties and the defaults

@@ -31,6 +31,9 @@ type Response struct {
 	// Remarks say what the status and the body do not.
 	Remarks []string
 
+	// Misleading tells that the body would be misread without the Remarks.
+	Misleading bool
+
 	// Failed tells that a write was not done, or may not have been, whatever the status.
 	Failed bool
 

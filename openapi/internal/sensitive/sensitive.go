@@ -35,16 +35,18 @@ func Find(operations []*oas.Operation) map[*oas.Operation]string {
 	return reasons
 }
 
+// describes reports whether it only reads about its subject, as GET /password-policy does.
+func (o *operation) describes() bool { return o.reads && o.subject.endsIn(aboutIt) }
+
 func (o *operation) signsIn() string {
 	const reason = "it signs in or out, registers, or renews a session"
 	// Deep in a path, "auth" is some other system's.
 	inArea := o.subject.is(signInArea) || slices.ContainsFunc(o.route[:min(len(o.route), 2)], func(p phrase) bool { return p.is(signInArea) })
-	describes := o.reads && o.subject.endsIn(aboutIt)
 	ofPerson := inArea || o.within(person) || o.atRoot()
 	switch {
-	case describes:
+	case o.describes():
 		return ""
-	case o.subject.has(signIn) && !o.looksUpBy && !(o.reads && o.plural),
+	case o.subject.has(signIn) && !o.looksUpBy && (!o.reads || !o.plural),
 		o.id.endsIn(signIn) && !o.reads,
 		o.under(signIn) && (!o.reads || o.returns(credentialValue) != "" || inArea || o.subject.has(signInStep)),
 		inArea && (o.subject.has(signInStep) || o.under(signInStep) || o.under(registration)),
@@ -68,7 +70,7 @@ func (o *operation) isLoginSession() bool {
 func (o *operation) handlesCredential() string {
 	public := o.isAbout(publicKeys)
 	named := o.isAbout(credentials) || (!o.reads && o.idNames(credentials)) ||
-		(o.under(secondFactors) && !(o.reads && o.subject.endsIn(aboutIt))) || (o.within(terms("token")) && o.ownUpTo() > 0)
+		(o.under(secondFactors) && !o.describes()) || (o.within(terms("token")) && o.ownUpTo() > 0)
 	if !public && !named && !o.isAboutAccessToken() {
 		return ""
 	}
@@ -168,7 +170,8 @@ func (o *operation) takesOverAccount() string {
 // ownUpTo returns how many segments at the start of the route name the caller, as /users/me and /account do.
 func (o *operation) ownUpTo() (count int) {
 	for i, segment := range o.route {
-		if o.valueFollows[i] || !(segment.is(oneself) || segment.is(prefixes) || segment.is(person) || segment.is(signInArea)) {
+		mayLead := segment.is(oneself) || segment.is(prefixes) || segment.is(person) || segment.is(signInArea)
+		if o.valueFollows[i] || !mayLead {
 			break
 		}
 		if segment.is(oneself) && !o.plurals[i] {
