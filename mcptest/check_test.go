@@ -155,3 +155,19 @@ func TestCheckOfASoundApp(t *testing.T) {
 	testkit.Contains(t, report.Findings[0].Detail, "nothing was checked")
 	testkit.Equal(t, "failures without a token", failed.count, 1)
 }
+
+func TestCheckOfARecursiveSchema(t *testing.T) {
+	const spec = `{"openapi":"3.1.0","paths":{"/tree":{"get":{"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Node"}}}}}}}},
+		"components":{"schemas":{"Node":{"type":"object","required":["id"],"properties":{
+			"next":{"anyOf":[{"type":"string"},{"$ref":"#/components/schemas/Node"}]},
+			"both":{"anyOf":[{"$ref":"#/components/schemas/Node"}],"oneOf":[{"$ref":"#/components/schemas/Node"}]},
+			"loose":{"properties":{"loose":{"$ref":"#/components/schemas/Node/properties/loose"}}}}}}}}`
+	for body, want := range map[string]int{`{"id":1,"next":{"id":2,"next":"end"},"loose":{"loose":{}}}`: 0, `{"id":1,"next":{"next":{}},"both":{}}`: 1} {
+		r := chi.NewRouter()
+		r.Get("/tree", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })
+		srv := testkit.NewServer(nil)
+		api := testkit.Must(openapi.Mount(srv, testkit.Must(openapi.Load([]byte(spec))), &openapi.Options{Handler: r}))
+		r.Handle("/mcp", mcpmount.NewHandler(srv, nil))
+		testkit.Equal(t, body, mcptest.Check(&failures{TB: t}, r, api, nil).Faults, want)
+	}
+}

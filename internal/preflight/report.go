@@ -37,6 +37,9 @@ type Finding struct {
 
 // String returns the finding as one line.
 func (f Finding) String() string {
+	if f.Path == "" {
+		return string(f.Kind) + ": " + f.Detail
+	}
 	line := fmt.Sprintf("%s: %s %s", f.Kind, f.Method, f.Path)
 	if f.Arguments != "" && f.Arguments != "{}" {
 		line += " " + f.Arguments

@@ -31,7 +31,8 @@ func (k *KinConverter) Convert(s *Schema) *openapi3.SchemaRef {
 		k.scalar(converted, s)
 		k.composite(converted, s)
 	}
-	return &openapi3.SchemaRef{Value: k.done[s]}
+	// Its errors print their schema, and only a Ref keeps that from following a cycle for ever.
+	return &openapi3.SchemaRef{Ref: "#/" + s.name, Value: k.done[s]}
 }
 
 func (k *KinConverter) scalar(to *openapi3.Schema, s *Schema) {
@@ -75,14 +76,17 @@ func (k *KinConverter) composite(to *openapi3.Schema, s *Schema) {
 	if s.items != nil && s.prefix == nil {
 		to.Items = k.Convert(s.items)
 	}
-	for _, choice := range s.choices {
-		either := &openapi3.Schema{Nullable: to.Nullable}
+	for i, choice := range s.choices {
+		either := to
+		if i > 0 {
+			either = &openapi3.Schema{Nullable: to.Nullable}
+			to.AllOf = append(to.AllOf, &openapi3.SchemaRef{Value: either})
+		}
 		for _, alt := range choice {
 			if alt == nil || alt.types != Null {
 				either.AnyOf = append(either.AnyOf, k.Convert(alt))
 			}
 		}
-		to.AllOf = append(to.AllOf, &openapi3.SchemaRef{Value: either})
 	}
 }
 
