@@ -251,7 +251,10 @@ func TestLargeBinaryInAnAnswerIsALink(t *testing.T) {
 	if encoded := testkit.Must(json.Marshal(result)); link == nil || len(encoded) > 2000 {
 		t.Fatalf("%.500s", encoded)
 	}
-	resp := testkit.Must(http.Get(link.URI))
+	resp, err := http.Get(link.URI)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer resp.Body.Close()
 	testkit.Equal(t, "the download is the file", string(testkit.Must(io.ReadAll(resp.Body))) == pdf, true)
 }

@@ -53,7 +53,9 @@ async function connect(t, sdk, transport) {
 async function usePets(t, sdk, transport) {
   const { client, call } = await connect(t, sdk, transport);
   const { tools } = await client.listTools();
-  assert.deepEqual(tools.map((tool) => tool.name), ["createPet", "deletePet", "getPet", "listPets", "updatePet"]);
+  assert.deepEqual(tools.map((tool) => tool.name), ["createPet", "deletePet", "getPet", "listPets", "updatePet", "query_result", "batch_call"]);
+  const counted = await call("query_result", { tool: "listPets", where: "@.name=='Biscuit'", count: true });
+  assert.equal(JSON.parse(counted.content[0].text).count, 1);
   const { structuredContent: pet } = await call("createPet", { body: { name: "Mochi", species: "cat" } });
   assert.equal((await call("updatePet", { id: pet.id, body: { status: "sold" } })).structuredContent.status, "sold");
   assert.match(text(await call("deletePet", { id: pet.id })), /204/);
