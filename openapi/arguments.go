@@ -44,7 +44,8 @@ func (c *compiler) newInputs(op *oas.Operation, made *Operation) (*inputs, error
 			continue
 		}
 		a := c.paramArgument(p)
-		made.Arguments = append(made.Arguments, &Argument{In: p.In, Parameter: p.Name, Description: p.Description, Required: p.Required && !(in.partial && isIfMatch(a)), Hidden: p.Hidden})
+		supplied := in.partial && isIfMatch(a) // from the GET's ETag
+		made.Arguments = append(made.Arguments, &Argument{In: p.In, Parameter: p.Name, Description: p.Description, Required: p.Required && !supplied, Hidden: p.Hidden})
 		in.arguments = append(in.arguments, a)
 	}
 	if b := op.Body; b != nil {
