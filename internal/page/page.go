@@ -6,10 +6,12 @@
 package page
 
 import (
+	"context"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 )
@@ -29,20 +31,36 @@ func Requested(r *http.Request) bool {
 	return strings.Contains(accept, "text/html") && !strings.Contains(accept, "text/event-stream")
 }
 
+type issuersKey struct{}
+
+// WithIssuers returns a request for which the page may also reach the origins of
+// these authorization servers, to sign in.
+func WithIssuers(r *http.Request, issuers []string) *http.Request {
+	var sources strings.Builder
+	for _, issuer := range issuers {
+		if u, err := url.Parse(issuer); err == nil && u.Host != "" {
+			sources.WriteString(" " + u.Scheme + "://" + u.Host)
+		}
+	}
+	return r.WithContext(context.WithValue(r.Context(), issuersKey{}, sources.String()))
+}
+
 // New returns a handler that answers with the page.
 func New() http.Handler {
 	style := join("style.css")
-	script := join("dom.js", "json.js", "client.js", "form.js", "result.js", "setup.js", "detail.js", "app.js")
+	script := join("dom.js", "json.js", "client.js", "oauth.js", "schema.js", "editors.js", "form.js", "question.js",
+		"result.js", "setup.js", "entries.js", "detail.js", "access.js", "catalogue.js", "app.js")
 	document := strings.NewReplacer("<style></style>", "<style>"+style+"</style>", "</script>", script+"</script>").Replace(join("page.html"))
 	policy := "default-src 'none'; script-src " + hash(script) + "; style-src " + hash(style) +
-		"; connect-src 'self'; img-src data:; media-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'" +
-		"; require-trusted-types-for 'script'; trusted-types 'none'"
+		"; img-src data:; media-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'" +
+		"; require-trusted-types-for 'script'; trusted-types 'none'; connect-src 'self'"
 	body := []byte(document)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Type", "text/html; charset=utf-8")
 		header.Set("Content-Length", strconv.Itoa(len(body)))
-		header.Set("Content-Security-Policy", policy)
+		issuers, _ := r.Context().Value(issuersKey{}).(string)
+		header.Set("Content-Security-Policy", policy+issuers)
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("X-Robots-Tag", "noindex")
 		header.Set("Referrer-Policy", "same-origin")

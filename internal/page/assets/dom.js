@@ -31,12 +31,38 @@ const newID = () => `e${++lastID}`;
 
 const badge = (text, tone = "plain") => el(`span.badge.${tone}`, null, text);
 
-// tabs fills a tablist, in which the arrow keys move.
+const button = (label, onclick, attributes) => el("button", { type: "button", onclick, ...attributes }, label);
+
+// The second click of a double click would run a quick write again, or hit what has just appeared.
+addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest(".actions button, .question button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
+
+const FORMATTING = /<\/?(a|b|i|em|strong|code|pre|span|div|ul|ol|h[1-6])(\s[^<>]*)?>|<\/li>/gi;
+const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: " " };
+
+// plainText takes the formatting tags out of a description. What is left is shown as text.
+function plainText(description) {
+  if (typeof description !== "string") return undefined;
+  const text = description.replace(/<\/?p>|<br\s*\/?>/gi, "\n").replace(/<li>/gi, "\n• ").replace(FORMATTING, "");
+  if (text === description) return text.trim();
+  return text.replace(/&(amp|lt|gt|quot|#39|nbsp);/g, (_, name) => ENTITIES[name]).replace(/\n\s*\n/g, "\n\n").trim();
+}
+
+// cost says what a model pays to read text. A token is about four bytes of JSON.
+function cost(text) {
+  const bytes = new Blob([text]).size;
+  return `${bytes.toLocaleString("en")} bytes, about ${Math.ceil(bytes / 4).toLocaleString("en")} tokens`;
+}
+
+// tabs fills a tablist, in which the arrow keys move. choose may refuse by returning false.
 function tabs(list, labels, current, choose) {
   const buttons = labels.map((label, i) => el("button", {
     type: "button",
     role: "tab",
-    onclick: () => { mark(i); choose(i); },
+    onclick() { if (choose(i) !== false) mark(i); },
     onkeydown(event) {
       const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
       const next = step && buttons.at((i + step) % buttons.length);

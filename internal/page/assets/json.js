@@ -3,15 +3,14 @@
 const MAX_COLOURED = 200_000; // characters; more would take a browser seconds to lay out
 const MAX_SHOWN = 1_000_000;
 
-function parseJSON(text) {
-  if (!/\d{16}/.test(text)) return JSON.parse(text);
-  return JSON.parse(text, (_, value, context) =>
-    typeof value === "number" && context && String(value) !== context.source ? JSON.rawJSON(context.source) : value);
-}
+const keepDigits = (_, value, context) =>
+  typeof value === "number" && context && String(value) !== context.source ? JSON.rawJSON(context.source) : value;
+
+const parseJSON = (text) => /\d{16}/.test(text) ? JSON.parse(text, keepDigits) : JSON.parse(text);
 
 // parseInput is parseJSON for what a person typed, which must never be sent rounded.
 function parseInput(text) {
-  if (JSON.rawJSON) return parseJSON(text);
+  if (JSON.rawJSON) return JSON.parse(text, keepDigits);
   return JSON.parse(text, (_, value) => {
     if (Number.isInteger(value) && !Number.isSafeInteger(value)) throw new Error("this browser cannot send so large a number exactly");
     return value;
@@ -19,6 +18,8 @@ function parseInput(text) {
 }
 
 const isObject = (value) => value !== null && typeof value === "object" && !Array.isArray(value) && !JSON.isRawJSON?.(value);
+const isNumber = (value) => typeof value === "number" || JSON.isRawJSON?.(value) === true;
+const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const asText = (value) => typeof value === "string" ? value : JSON.stringify(value);
 
 function isJSON(text) {

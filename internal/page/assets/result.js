@@ -36,7 +36,13 @@ function resultBlocks(result) {
   return [...blocks, folded("Raw result", result)];
 }
 
+// textOf returns the text in a result, which is what a model reads of it.
+function textOf(result) {
+  const blocks = [...(result.content ?? []), ...(result.contents ?? []), ...(result.messages ?? []).map((message) => message.content)];
+  return blocks.map((block) => block.text ?? block.resource?.text ?? "").join("");
+}
+
 function explain(failure) {
-  const scope = /\bscope="([^"]*)"/.exec(failure.challenge)?.[1];
+  const scope = challengeParameter(failure, "scope");
   return (failure.status >= 400 ? `HTTP ${failure.status}: ` : "") + failure.message + (scope ? `\nScopes to ask for: ${scope}` : "");
 }

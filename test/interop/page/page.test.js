@@ -1,71 +1,59 @@
 // Run by page_test.go, which serves the endpoints.
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
-import { chromium } from "playwright-core";
+import { choose, field, names, press, result, run, see, SHOP, tab, visit } from "./kit.js";
+import "./forms.js";
+import "./signin.js";
 
-const { CHROMIUM, SERVER, MARKUP, KEY, MCPMOUNT_SCREENSHOTS } = process.env;
-const SHOP = "/api/v1/mcp";
-
-const browser = await chromium.launch({
-  executablePath: CHROMIUM,
-  args: ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
-});
-after(() => browser.close());
-
-// visit is a test on the page at path. It also fails on a script error, a breach
-// of the policy, or a request to anywhere but the endpoint.
-function visit(name, path, steps, options) {
-  test(name, async () => {
-    const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, permissions: ["clipboard-read", "clipboard-write"], ...options });
-    const page = await context.newPage();
-    page.setDefaultTimeout(15_000);
-    const faults = [];
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => message.type() === "error" && !message.text().startsWith("Failed to load resource") && faults.push(message.text()));
-    page.on("request", (request) => request.url().split("#")[0] !== SERVER + path.split("#")[0] && faults.push(request.url()));
-    try {
-      await page.goto(SERVER + path);
-      await page.locator("#state", { hasNotText: "Connecting" }).waitFor();
-      await steps(page);
-    } finally {
-      if (MCPMOUNT_SCREENSHOTS) await page.screenshot({ path: `${MCPMOUNT_SCREENSHOTS}/${name.replace(/\W+/g, "-")}.png`, fullPage: true });
-      await context.close();
-      assert.deepEqual(faults, []);
-    }
-  });
-}
-
-const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
-const tab = (page, name) => page.getByRole("tab", { name }).click();
-const field = (page, name) => page.locator(`[name="${name}"]`);
-const names = (page) => page.locator("#list code").allTextContents();
-const see = (page, text) => page.getByText(text).first().waitFor();
-const choose = (page, name) => page.locator("#list").getByText(name, { exact: true }).click();
-
-async function result(page) {
-  await page.getByRole("heading", { name: "Result" }).waitFor();
-  return page.locator(".output :is(pre, .notice)").first().textContent();
-}
-
-async function run(page, verb = "Run") {
-  await press(page, verb);
-  return result(page);
-}
+const { SERVER, MARKUP, KEY } = process.env;
+const TOOLS = ["ask", "cancelled", "count", "grow", "markup", "order", "refuse", "slow", "wait", "whoami"];
 
 visit("lists every page and searches", SHOP, async (page) => {
   assert.equal(await page.title(), "Corner Shop");
   await see(page, "Orders ship on weekdays.");
-  assert.deepEqual(await names(page), ["ask", "cancelled", "markup", "order", "refuse", "wait", "whoami"]);
+  assert.deepEqual(await names(page), TOOLS);
   for (const query of ["put /orders", "CHECKOUT"]) {
+    await page.getByRole("searchbox").fill("zebra");
+    await see(page, "Nothing matches.");
     await page.getByRole("searchbox").fill(query);
+    await see(page, "Change an order.");
     assert.deepEqual(await names(page), ["order"]);
   }
-  await page.getByRole("searchbox").fill("zebra");
-  await see(page, "Nothing matches.");
 });
 
-visit("copies the set-up", `${SHOP}?team=a&b`, async (page) => {
-  const url = `${SERVER}${SHOP}?team=a&b`;
+visit("browses and searches a catalogue that a model must search", "/customers", async (page) => {
+  await see(page, "and searches for the others.");
+  await press(page, /^Show more/);
+  assert.ok((await names(page)).includes("getThing399"));
+  await page.getByRole("searchbox").fill("create customer");
+  await page.keyboard.press("Enter");
+  await page.locator("#detail h2", { hasText: "PostCustomers" }).waitFor();
+  assert.equal(await run(page), "POST /customers");
+  await see(page, "a model reads 15 bytes, about 4 tokens");
+});
+
+visit("follows links, the Back button and a changed list", `${SHOP}#tools/gone`, async (page) => {
+  await see(page, "is called gone.");
+  assert.equal(await page.locator("#detail form").count(), 0);
+  await choose(page, "order");
+  await field(page, "id").fill("7");
+  await choose(page, "grow");
+  await run(page);
+  await page.locator("#list").getByText("grown").waitFor();
+  await run(page); // which removes it again
+  await page.goBack();
+  assert.equal(await field(page, "id").inputValue(), "7");
+});
+
+visit("follows a task and its question", `${SHOP}#tools/slow`, async (page) => {
+  await press(page, "Run");
+  await field(page, "name").fill("Ada");
+  await press(page, "Accept");
+  assert.equal(await result(page), "a task for Ada");
+});
+
+visit("copies the set-up, with the view and no token", `${SHOP}?access_token=secret&tags=checkout&b`, async (page) => {
+  const url = `${SERVER}${SHOP}?tags=checkout`;
+  assert.doesNotMatch(await page.locator("body").textContent(), /=secret/);
   const copy = async (client) => {
     await tab(page, client);
     await page.locator("#copy-setup").click();
@@ -87,10 +75,8 @@ for (const [colorScheme, background] of [["light", "rgb(246, 246, 248)"], ["dark
     await field(page, "region").fill("Zürich");
     await field(page, "rush").selectOption("false");
     await field(page, "size").selectOption({ label: "3" });
-    await field(page, "body.items").fill(`["a", `);
-    await press(page, "Run");
-    await see(page, "body.items: ");
-    await field(page, "body.items").fill(`["a"]`);
+    await press(page, "Add to body.items");
+    await page.keyboard.type("a");
     await press(page, "Run");
     await see(page, "body.street is required.");
     await field(page, "body.street").fill("12");
@@ -98,7 +84,7 @@ for (const [colorScheme, background] of [["light", "rgb(246, 246, 248)"], ["dark
   }, { colorScheme });
 }
 
-visit("edits arguments as JSON", `${SHOP}#tools/order`, async (page) => {
+visit("keeps an unlisted property", `${SHOP}#tools/order`, async (page) => {
   await field(page, "id").fill("7");
   await tab(page, "JSON");
   const json = page.getByLabel("Arguments as JSON");
@@ -112,13 +98,15 @@ visit("edits arguments as JSON", `${SHOP}#tools/order`, async (page) => {
 
 visit("works by keyboard", SHOP, async (page) => {
   await page.keyboard.press("/");
-  await page.keyboard.type("r");
-  while (await page.locator("#detail h2").textContent() !== "order") await page.keyboard.press("ArrowDown");
+  await page.keyboard.type("orde");
   await page.keyboard.press("Enter");
+  await page.locator("[name=id]:focus").waitFor();
   await page.keyboard.type("5");
   await page.keyboard.press("Enter");
   assert.deepEqual(JSON.parse(await result(page)), { id: 5 });
+  await page.getByRole("searchbox").fill("");
   await page.getByRole("tab", { name: "Tools" }).press("ArrowLeft");
+  await field(page, "who").waitFor();
   assert.deepEqual(await names(page), ["grüßen"]);
 });
 
@@ -142,6 +130,13 @@ visit("answers a question", `${SHOP}#tools/ask`, async (page) => {
   await press(page, "Run");
   await see(page, "Who is it for?");
   await field(page, "name").fill("Ada");
+  await field(page, "age").fill("1.5");
+  await press(page, "Accept");
+  await see(page, "age must be a whole number.");
+  await field(page, "age").fill("1e30");
+  await press(page, "Accept");
+  await see(page, "it did not take this answer.");
+  await field(page, "age").fill("36");
   assert.equal(await run(page, "Accept"), "for Ada");
 });
 
@@ -165,6 +160,8 @@ visit("keeps markup as text", `${SHOP}#tools/markup`, async (page) => {
 
 visit("explains a refusal", `${SHOP}#tools/refuse`, async (page) => {
   assert.equal(await run(page), "HTTP 403: not yours\nScopes to ask for: orders:write");
+  assert.equal(await page.locator("#state").textContent(), "Needs more access");
+  assert.ok(await page.getByLabel("Bearer token").isHidden());
 });
 
 for (const path of ["/guarded", "/locked"]) {
@@ -179,10 +176,17 @@ for (const path of ["/guarded", "/locked"]) {
     await see(page, "Token refused");
     await use(` Bearer ${KEY} `);
     await choose(page, "whoami");
-    assert.deepEqual(await names(page), ["ask", "cancelled", "markup", "order", "refuse", "wait", "whoami"]);
+    assert.deepEqual(await names(page), TOOLS);
     assert.match(await page.locator("#setup-text").textContent(), /Bearer \$MCP_TOKEN/);
     assert.doesNotMatch(await page.content() + JSON.stringify(await page.context().storageState()) + page.url(), new RegExp(KEY));
     assert.equal(await run(page), `Bearer ${KEY}`);
+    await choose(page, "order");
+    await field(page, "id").fill("7");
+    await press(page, "Token set");
+    await use("mistyped");
+    await see(page, "Token refused");
+    await use(KEY);
+    assert.equal(await field(page, "id").inputValue(), "7");
     await press(page, "Token set");
     await press(page, "Forget");
     await see(page, "Needs a token");
@@ -191,7 +195,7 @@ for (const path of ["/guarded", "/locked"]) {
 }
 
 visit("copes with a crowd and a large result", "/crowd#tools/tool_1199", async (page) => {
-  await see(page, "899 more.");
+  await see(page, "899 left");
   assert.equal(await page.locator("#detail h2").textContent(), "tool_1199");
   await run(page);
   await see(page, "This is the start of 1,600,003 characters.");
@@ -199,4 +203,9 @@ visit("copes with a crowd and a large result", "/crowd#tools/tool_1199", async (
 
 visit("fits a phone", `${SHOP}#tools/order`, async (page) => {
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+  await field(page, "id").fill("7");
+  await page.keyboard.press("Enter");
+  await result(page);
+  const box = await page.locator(".output pre").first().boundingBox();
+  assert.ok(box.y >= 0 && box.y + box.height <= 800, "the result is out of sight");
 }, { viewport: { width: 390, height: 800 } });

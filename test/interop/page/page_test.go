@@ -25,6 +25,8 @@ import (
 	"github.com/mcpmount/mcpmount/auth"
 	"github.com/mcpmount/mcpmount/call"
 	"github.com/mcpmount/mcpmount/internal/test/testkit"
+	"github.com/mcpmount/mcpmount/openapi"
+	"github.com/mcpmount/mcpmount/task"
 )
 
 const markup = `<img src=x onerror="window.ran=1"><script>window.ran=1</script>`
@@ -48,7 +50,7 @@ func shop(opts *mcp.ServerOptions, cancelled *atomic.Int32) *mcp.Server {
 	}
 	reply(&mcp.Tool{
 		Name: "order", Description: "Change an order.\n\nHTTP: PUT /orders/{id}", InputSchema: json.RawMessage(orderSchema),
-		Meta: mcp.Meta{"mcpmount/tags": []string{"checkout"}},
+		Meta: mcp.Meta{"mcpmount/tags": []string{"checkout"}, "mcpmount/route": "PUT /orders/{id}"},
 	}, func(req *mcp.CallToolRequest) []mcp.Content {
 		return []mcp.Content{&mcp.TextContent{Text: string(req.Params.Arguments)}}
 	})
@@ -73,11 +75,26 @@ func shop(opts *mcp.ServerOptions, cancelled *atomic.Int32) *mcp.Server {
 	testkit.AddTool(srv, "cancelled", func(context.Context, *mcp.CallToolRequest) (string, error) {
 		return fmt.Sprint("cancelled: ", cancelled.Load()), nil
 	})
-	testkit.AddTool(srv, "ask", func(ctx context.Context, _ *mcp.CallToolRequest) (string, error) {
-		answer, err := call.Elicit[struct {
-			Name string `json:"name"`
-		}](ctx, call.Form{Key: "who", Message: "Who is it for?"})
-		return "for " + answer.Name, err
+	testkit.AddTool(srv, "ask", askWho)
+	testkit.AddTool(srv, "slow", func(ctx context.Context, req *mcp.CallToolRequest) (string, error) {
+		if !task.Start(ctx) {
+			return "no task", nil
+		}
+		who, err := askWho(ctx, req)
+		return "a task " + who, err
+	})
+	if err := task.Enable(srv, &task.Options{Optional: []string{"slow"}}); err != nil {
+		panic(err)
+	}
+	var counted, grown atomic.Int32
+	testkit.AddTool(srv, "count", func(context.Context, *mcp.CallToolRequest) (string, error) { return fmt.Sprint(counted.Add(1)), nil })
+	testkit.AddTool(srv, "grow", func(context.Context, *mcp.CallToolRequest) (string, error) {
+		if grown.Add(1)%2 == 1 {
+			testkit.AddTool(srv, "grown", askWho)
+		} else {
+			srv.RemoveTools("grown")
+		}
+		return "changed", nil
 	})
 	testkit.AddTool(srv, "refuse", func(context.Context, *mcp.CallToolRequest) (string, error) {
 		header := http.Header{"Www-Authenticate": {`Bearer error="insufficient_scope", scope="orders:write"`}}
@@ -94,6 +111,49 @@ func shop(opts *mcp.ServerOptions, cancelled *atomic.Int32) *mcp.Server {
 		func(_ context.Context, req *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
 			return &mcp.GetPromptResult{Messages: []*mcp.PromptMessage{{Role: "user", Content: &mcp.TextContent{Text: "hello " + req.Params.Arguments["who"]}}}}, nil
 		})
+	return srv
+}
+
+func askWho(ctx context.Context, _ *mcp.CallToolRequest) (string, error) {
+	answer, err := call.Elicit[struct {
+		Name string `json:"name"`
+		Age  int    `json:"age,omitempty"`
+	}](ctx, call.Form{Key: "who", Message: "Who is it for?"})
+	return "for " + answer.Name, err
+}
+
+const everySchema = `{"type":"object","properties":{
+	"species":{"type":"string"},"note":{"type":["string","null"]},"count":{"type":"integer"},"size":{"enum":["small","large"]},
+	"sizes":{"type":"array","items":{"enum":["small","large"]}},"tags":{"type":"array","items":{"type":"string"}},"any":{},
+	"address":{"anyOf":[{"type":"object","properties":{"city":{"type":"string"}}},{"type":"string","enum":[""]}]},
+	"pet":{"oneOf":[{"properties":{"kind":{"const":"cat"},"lives":{"type":"integer"}}},{"properties":{"kind":{"const":"dog"},"tricks":{"type":"integer"}}}]},
+	"tree":{"$ref":"#/$defs/tree"},
+	"file":{"anyOf":[{"type":"string","contentEncoding":"base64"},
+		{"type":"object","properties":{"data":{"type":"string","contentEncoding":"base64"},"filename":{"type":"string"}}}]}},
+	"$defs":{"tree":{"type":"object","properties":{"tree":{"$ref":"#/$defs/tree"},"children":{"type":"array","items":{"$ref":"#/$defs/tree"}}}}}}`
+
+// forms returns a server whose one tool takes every kind of value, and answers with its arguments.
+func forms() *mcp.Server {
+	srv := testkit.NewServer(nil)
+	tool := &mcp.Tool{Name: "everything", Description: "<p>Takes all.</p><p>Use <code>a &lt; b</code>.</p>", InputSchema: json.RawMessage(everySchema)}
+	srv.AddTool(tool, func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(req.Params.Arguments)}}}, nil
+	})
+	return srv
+}
+
+// customers returns a server with a document that is long enough to be served by search.
+func customers() *mcp.Server {
+	spec := `{"openapi":"3.0.3","info":{"title":"t","version":"1"},"paths":{"/customers":{
+		"delete":{"operationId":"DeleteCustomers","summary":"Delete every customer that you have created"},
+		"post":{"operationId":"PostCustomers","summary":"Create a customer"}}`
+	var things strings.Builder
+	for i := range 400 {
+		fmt.Fprintf(&things, `,"/things/%d":{"get":{"operationId":"getThing%d"}}`, i, i)
+	}
+	api := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Method, " ", r.URL.Path) })
+	srv := testkit.NewServer(nil)
+	testkit.Must(openapi.Mount(srv, testkit.Must(openapi.Load([]byte(spec+things.String()+"}}"))), &openapi.Options{Handler: api}))
 	return srv
 }
 
@@ -126,6 +186,10 @@ func TestPage(t *testing.T) {
 	r.Mount("/api/v1", http.StripPrefix("/api/v1", mcpmount.NewHandler(shop(&mcp.ServerOptions{PageSize: 3, Instructions: "Orders ship on weekdays."}, new(atomic.Int32)), nil)))
 	r.Handle("/old", mcpmount.NewHandler(shop(&mcp.ServerOptions{SupportedProtocolVersions: []string{testkit.Legacy}}, new(atomic.Int32)), nil))
 	r.Handle("/crowd", mcpmount.NewHandler(crowd, nil))
+	r.Handle("/forms", mcpmount.NewHandler(forms(), nil))
+	r.Handle("/customers", mcpmount.NewHandler(customers(), nil))
+	login := testkit.FreeAddress(t)
+	testkit.Start(t, login, testkit.Build(t, "examples/login"), "-listen", login, "-data", t.TempDir())
 	private := mcpmount.NewHandler(shop(nil, new(atomic.Int32)), nil)
 	guard, err := auth.New(nil, auth.APIKeys{Keys: map[string]auth.Identity{key: {Subject: "clerk"}}})
 	if err != nil {
@@ -135,9 +199,10 @@ func TestPage(t *testing.T) {
 	r.With(mcpmount.ExceptPage(locked)).Handle("/locked", private)
 
 	node := exec.CommandContext(t.Context(), "node", "--test", "--test-reporter=spec", "page.test.js")
-	node.Env = append(os.Environ(), "CHROMIUM="+chromium, "SERVER="+testkit.Serve(t, r), "MARKUP="+markup, "KEY="+key)
+	node.Env = append(os.Environ(), "CHROMIUM="+chromium, "SERVER="+testkit.Serve(t, r), "MARKUP="+markup, "KEY="+key, "LOGIN=http://"+login)
 	output, err := node.CombinedOutput()
-	if t.Logf("%s", output); err != nil {
+	t.Logf("%s", output)
+	if err != nil {
 		t.Fatal(err)
 	}
 }
