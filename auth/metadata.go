@@ -20,6 +20,7 @@ type metadata struct {
 	endpointPath string
 	path, url    string       // empty if there is nowhere to sign in
 	handler      http.Handler // likewise nil
+	servers      []string     // likewise
 }
 
 func (m *metadata) isAt(path string) bool { return m.handler != nil && path == m.path }
@@ -70,6 +71,7 @@ func (g *Guard) describe() error {
 	if len(servers) == 0 {
 		return nil
 	}
+	m.servers = servers
 	// Clients that guess the address drop a final slash, and a ServeMux would take it for a subtree.
 	m.path = wellKnown + strings.TrimSuffix(resource.Path, "/")
 	m.url = (&url.URL{Scheme: resource.Scheme, Host: resource.Host, Path: m.path}).String()

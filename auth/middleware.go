@@ -60,7 +60,7 @@ func (h *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 		if (isPreflight(r) || page.Requested(r)) && h.mayBeEndpoint(r) {
-			h.forBrowser(r).ServeHTTP(w, r)
+			h.forBrowser(r).ServeHTTP(w, page.WithIssuers(r, g.metadata.servers))
 			return
 		}
 	}

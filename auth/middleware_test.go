@@ -12,6 +12,7 @@ import (
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/auth"
 	"github.com/mcpmount/mcpmount/internal/test/testissuer"
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 )
 
 func TestMetadata(t *testing.T) {
@@ -84,4 +85,11 @@ func TestGuardsDoNotTrustEachOther(t *testing.T) {
 		outer.Middleware(http.HandlerFunc(whoRoute)).ServeHTTP(w, r)
 	})
 	expect(t, "another token", send(outer.Middleware(swapping), "POST", "/", "Authorization", token), 200, "bob")
+}
+
+func TestThePageMayReachItsIssuer(t *testing.T) {
+	h := newGuard(testissuer.New(issuerURL), auth.Options{}).Middleware(mcpmount.NewHandler(whoServer(nil), nil))
+	policy := send(h, http.MethodGet, "/mcp", "Accept", "text/html").Header().Get("Content-Security-Policy")
+	_, sources, _ := strings.Cut(policy, "connect-src ")
+	testkit.Equal(t, "connect-src", sources, "'self' "+issuerURL)
 }
