@@ -65,7 +65,7 @@ func TestLinksPassALoginAndNothingElseDoes(t *testing.T) {
 			base := testkit.Serve(t, r)
 			session := testkit.Connect(t, base+"/api/mcp?tenant=secret", testkit.Modern, nil, testkit.Headers{"Authorization": "Bearer " + cabinetKey})
 
-			wantText(t, testkit.Text(testkit.Call(t, session, "raw", `{"body":`+uploaded(t, session, []byte("hi"))+`}`)), `got "hi"`)
+			testkit.Contains(t, testkit.Text(testkit.Call(t, session, "raw", `{"body":`+uploaded(t, session, []byte("hi"))+`}`)), `got "hi"`)
 			token, ok := strings.CutPrefix(newLink(t, session, "{}").URL, base+"/api/mcp?mcp-file=")
 			if !ok || strings.Contains(token, "secret") {
 				t.Fatalf("the link is %s", token)
@@ -108,7 +108,7 @@ func TestLinkNamesOnlyAKnownOrigin(t *testing.T) {
 		guard := testkit.Must(auth.New(&auth.Options{Resource: tt.resource}, auth.APIKeys{Keys: map[string]auth.Identity{cabinetKey: {Subject: "alice"}}}))
 		client := &http.Client{Transport: inMemory{guard.Middleware(cabinet(t, tt.opts, openapi.Options{}))}}
 		session := testkit.ConnectOver(t, &mcp.StreamableClientTransport{Endpoint: "http://asked.example.com/mcp", HTTPClient: client}, testkit.Modern, nil)
-		wantText(t, testkit.Text(testkit.Call(t, session, "upload_link", "{}")), tt.want)
+		testkit.Contains(t, testkit.Text(testkit.Call(t, session, "upload_link", "{}")), tt.want)
 	}
 }
 
@@ -119,9 +119,9 @@ func TestReplicasShareAFolder(t *testing.T) {
 		urls = append(urls, testkit.Serve(t, cabinet(t, opts, openapi.Options{})))
 	}
 	link := newLink(t, testkit.Connect(t, urls[0], testkit.Modern, nil, nil), "{}")
-	wantText(t, postForm(t, strings.Replace(link.URL, urls[0], urls[1], 1), []byte("hi"), "a"), "Received")
+	testkit.Contains(t, postForm(t, strings.Replace(link.URL, urls[0], urls[1], 1), []byte("hi"), "a"), "Received")
 	testkit.Equal(t, "another upload", statusOf(t, http.MethodPut, link.URL, nil), http.StatusConflict)
-	wantText(t, testkit.Text(testkit.Call(t, testkit.Connect(t, urls[2], testkit.Legacy, nil, nil), "raw", `{"body":"`+link.Handle+`"}`)), `got "hi"`)
+	testkit.Contains(t, testkit.Text(testkit.Call(t, testkit.Connect(t, urls[2], testkit.Legacy, nil, nil), "raw", `{"body":"`+link.Handle+`"}`)), `got "hi"`)
 }
 
 func TestFilesMiddleware(t *testing.T) {
@@ -150,10 +150,10 @@ func TestFilesMiddleware(t *testing.T) {
 	handle := uploaded(t, session, []byte("a,b"))
 	got := testkit.Text(testkit.Call(t, session, "scan", `{"pages":[{"image":`+handle+`,"note":`+handle+`},{"image": {"text":"hi"}},{"image":"AAAA"}]}`))
 	testkit.Equal(t, "what the tool got", got, "[{YSxi "+strings.Trim(handle, `"`)+"} {aGk= } {AAAA }]")
-	wantText(t, testkit.Text(testkit.Call(t, session, "scan", `{"pages":[{"image":"`+newLink(t, session, "{}").Handle+`"}]}`)), "has not arrived")
+	testkit.Contains(t, testkit.Text(testkit.Call(t, session, "scan", `{"pages":[{"image":"`+newLink(t, session, "{}").Handle+`"}]}`)), "has not arrived")
 
 	text := testkit.Text(testkit.Call(t, session, "show", "{}"))
-	wantText(t, text, `a file called "report.pdf": 50000 bytes of application/pdf`)
+	testkit.Contains(t, text, `a file called "report.pdf": 50000 bytes of application/pdf`)
 	_, data := fetch(t, http.MethodGet, linkInText.FindString(text), "", nil) //nolint:bodyclose // fetch does
 	testkit.Equal(t, "the download", summary(data), summary(noise(50_000)))
 	testkit.Equal(t, "text beside another tool's file", testkit.Text(testkit.Call(t, session, "untouched", "{}")), "")

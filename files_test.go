@@ -190,7 +190,7 @@ func TestUploadsAndTextAreFileArguments(t *testing.T) {
 		pdf := append([]byte("%PDF-"), noise(5<<20)...) // more than a message may have
 		large, small, empty := uploaded(t, session, pdf), uploaded(t, session, []byte("a,b")), uploaded(t, session, nil)
 		named := newLink(t, session, "{}")
-		wantText(t, postForm(t, named.URL, []byte("<p>"), `C:\Users\me\Größe.html`), "Received Größe.html of 3 bytes")
+		testkit.Contains(t, postForm(t, named.URL, []byte("<p>"), `C:\Users\me\Größe.html`), "Received Größe.html of 3 bytes")
 
 		for _, tt := range []struct{ tool, body, want string }{
 			{"form", `{"scans":[` + large + `,"` + named.Handle + `"],"note":` + small + `,"seal":` + small + `}`,
@@ -209,7 +209,7 @@ func TestUploadsAndTextAreFileArguments(t *testing.T) {
 			{"json", `{"logo":{"text":"a"}}`, "must be a string"},
 			{"json", `{"content":"` + newLink(t, session, "{}").Handle + `"}`, "has not arrived"},
 		} {
-			wantText(t, testkit.Text(testkit.Call(t, session, tt.tool, `{"body":`+tt.body+`}`)), tt.want)
+			testkit.Contains(t, testkit.Text(testkit.Call(t, session, tt.tool, `{"body":`+tt.body+`}`)), tt.want)
 		}
 	})
 }
@@ -242,7 +242,7 @@ func TestLargeBinariesBecomeLinks(t *testing.T) {
 		} {
 			result := testkit.Call(t, session, "blob", fmt.Sprintf(`{"size":%d,"type":%q}`, tt.size, tt.mediaType))
 			text := testkit.Text(result)
-			wantText(t, text, fmt.Sprintf(`a file called "Größe 1.pdf": %d bytes of %s.`, tt.size, tt.mediaType))
+			testkit.Contains(t, text, fmt.Sprintf(`a file called "Größe 1.pdf": %d bytes of %s.`, tt.size, tt.mediaType))
 			_, isText := result.Content[0].(*mcp.TextContent)
 			url := linkInText.FindString(text)
 			if isText == tt.isInline || (url != "") != tt.isDownload || result.IsError {
@@ -255,7 +255,7 @@ func TestLargeBinariesBecomeLinks(t *testing.T) {
 			testkit.Equal(t, "the download", summary(data), summary(noise(tt.size)))
 			testkit.Equal(t, "its type", resp.Header.Get("Content-Type"), tt.servedAs)
 			testkit.Equal(t, "its name", resp.Header.Get("Content-Disposition"), "attachment; filename*=utf-8''Gr%C3%B6%C3%9Fe%201.pdf")
-			wantText(t, resp.Header.Get("Content-Security-Policy"), "sandbox")
+			testkit.Contains(t, resp.Header.Get("Content-Security-Policy"), "sandbox")
 			testkit.Equal(t, "an upload to it", statusOf(t, http.MethodPut, url, nil), http.StatusMethodNotAllowed)
 		}
 	})
@@ -269,7 +269,7 @@ func TestDownloadKeepsTheServersCredentials(t *testing.T) {
 		testkit.Equal(t, "the end of a file", string(data[100_000:]), "[redacted]")
 
 		text := testkit.Text(testkit.Call(t, session, "blob", fmt.Sprintf(`{"size":%d,"type":"application/zip"}`, 17<<20-5)))
-		wantText(t, text, "holds a credential")
+		testkit.Contains(t, text, "holds a credential")
 		testkit.Equal(t, "its link", linkInText.FindString(text), "")
 	})
 }
@@ -293,18 +293,18 @@ func TestUploadLinkDoesOneThingWithinLimits(t *testing.T) {
 
 	testkit.Equal(t, "a known length past the limit", statusOf(t, http.MethodPut, link.URL, noise(200_000)), http.StatusRequestEntityTooLarge)
 	_, answer := fetch(t, http.MethodPut, link.URL, "", io.MultiReader(bytes.NewReader(noise(100_001)))) //nolint:bodyclose // fetch does
-	wantText(t, string(answer), "Nothing was stored: the file is too large: the limit is 100000 bytes")
-	wantText(t, postForm(t, link.URL, nil), "the form has no file")
-	wantText(t, postForm(t, link.URL, nil, "a", "b"), "a link takes one file")
-	wantText(t, postForm(t, link.URL, noise(100_000), "b"), "Received a.bin of 100000 bytes")
+	testkit.Contains(t, string(answer), "Nothing was stored: the file is too large: the limit is 100000 bytes")
+	testkit.Contains(t, postForm(t, link.URL, nil), "the form has no file")
+	testkit.Contains(t, postForm(t, link.URL, nil, "a", "b"), "a link takes one file")
+	testkit.Contains(t, postForm(t, link.URL, noise(100_000), "b"), "Received a.bin of 100000 bytes")
 	testkit.Equal(t, "a second upload", statusOf(t, http.MethodPut, link.URL, nil), http.StatusConflict)
 	testkit.Equal(t, "reading it back", statusOf(t, http.MethodGet, link.URL, nil), http.StatusConflict)
 	testkit.Equal(t, "a wrong link", statusOf(t, http.MethodPut, link.URL+"A", nil), http.StatusNotFound)
 	testkit.Equal(t, "the handle as a link", statusOf(t, http.MethodGet, url+"?mcp-file="+strings.TrimPrefix(link.Handle, "upload:"), nil), http.StatusNotFound)
 
 	use := `{"body":"` + link.Handle + `"}`
-	wantText(t, testkit.Text(testkit.Call(t, bob, "raw", use)), "is not this caller's")
-	wantText(t, testkit.Text(testkit.Call(t, alice, "raw", use)), summary(noise(100_000)))
+	testkit.Contains(t, testkit.Text(testkit.Call(t, bob, "raw", use)), "is not this caller's")
+	testkit.Contains(t, testkit.Text(testkit.Call(t, alice, "raw", use)), summary(noise(100_000)))
 	testkit.Equal(t, "past alice's share", statusOf(t, http.MethodPut, newLink(t, alice, "{}").URL, noise(100_000)), http.StatusInsufficientStorage)
 	uploaded(t, bob, noise(100_000))
 	testkit.Equal(t, "three links and two files", len(testkit.Must(os.ReadDir(dir))), 5)
@@ -338,8 +338,8 @@ func TestConfirmationNamesTheUpload(t *testing.T) {
 	}}, nil)
 	link := newLink(t, session, "{}")
 	postForm(t, link.URL, []byte("yours"), "letter.txt")
-	wantText(t, testkit.Text(testkit.Call(t, session, "raw", `{"body":"`+link.Handle+`"}`)), `got "yours"`)
-	wantText(t, asked, link.Handle+` is the uploaded file "letter.txt", of 5 bytes.`)
+	testkit.Contains(t, testkit.Text(testkit.Call(t, session, "raw", `{"body":"`+link.Handle+`"}`)), `got "yours"`)
+	testkit.Contains(t, asked, link.Handle+` is the uploaded file "letter.txt", of 5 bytes.`)
 }
 
 func TestUploadIsMergedIntoARecord(t *testing.T) {

@@ -60,13 +60,6 @@ func firstPage(t *testing.T, session *mcp.ClientSession) string {
 	return strings.Join(names, " ")
 }
 
-func wantText(t *testing.T, got, part string) {
-	t.Helper()
-	if !strings.Contains(got, part) {
-		t.Errorf("got %q, want %q in it", got, part)
-	}
-}
-
 func TestViewChoosesTheList(t *testing.T) {
 	_, url, _ := viewedShop(t)
 	testkit.Eras(t, func(t *testing.T, version string) {
@@ -82,7 +75,7 @@ func TestViewChoosesTheList(t *testing.T) {
 		} {
 			testkit.Equal(t, query, firstPage(t, testkit.Connect(t, url+query, version, nil, nil)), want)
 		}
-		wantText(t, firstPage(t, testkit.Connect(t, url+"?tags=secret", version, nil, nil)), `tags="secret", which no tool has; the tags are "cats,dogs"`)
+		testkit.Contains(t, firstPage(t, testkit.Connect(t, url+"?tags=secret", version, nil, nil)), `tags="secret", which no tool has; the tags are "cats,dogs"`)
 	})
 }
 
@@ -99,9 +92,9 @@ func TestViewHoldsOnEveryTransport(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			text := func(tool, arguments string) string { return testkit.Text(testkit.Call(t, session, tool, arguments)) }
 			testkit.Equal(t, "the list", firstPage(t, session), "cats_read")
-			wantText(t, text("cats_write", "{}"), "cats_write was not run: it may change something, and this connection's URL has readonly=true")
-			wantText(t, text("dogs_read", "{}"), `only for the tools with the tags "cats"`)
-			wantText(t, text("cats_read", `{"then":"cats_write"}`), "cats_write was not run")
+			testkit.Contains(t, text("cats_write", "{}"), "cats_write was not run: it may change something, and this connection's URL has readonly=true")
+			testkit.Contains(t, text("dogs_read", "{}"), `only for the tools with the tags "cats"`)
+			testkit.Contains(t, text("cats_read", `{"then":"cats_write"}`), "cats_write was not run")
 			testkit.Equal(t, "a tool's own use of another tag", text("cats_read", `{"then":"dogs_read"}`), "ran dogs_read")
 		})
 	}
@@ -128,12 +121,12 @@ func TestViewJudgesTheToolThatRuns(t *testing.T) {
 		}
 	})
 	session := testkit.Connect(t, url+"?readonly=true", testkit.Modern, nil, nil)
-	wantText(t, testkit.Text(testkit.Call(t, session, "dogs_read", "{}")), "dogs_write was not run")
-	wantText(t, testkit.Text(testkit.Call(t, session, "own", "{}")), "own was not run")
+	testkit.Contains(t, testkit.Text(testkit.Call(t, session, "dogs_read", "{}")), "dogs_write was not run")
+	testkit.Contains(t, testkit.Text(testkit.Call(t, session, "own", "{}")), "own was not run")
 
 	testkit.Equal(t, "before it is replaced", testkit.Text(testkit.Call(t, session, "cats_read", "{}")), "ran cats_read")
 	testkit.AddTool(srv, "cats_read", func(context.Context, *mcp.CallToolRequest) (string, error) { return fmt.Sprint(writes.Add(1)), nil })
-	wantText(t, testkit.Text(testkit.Call(t, session, "cats_read", "{}")), "cats_read was not run")
+	testkit.Contains(t, testkit.Text(testkit.Call(t, session, "cats_read", "{}")), "cats_read was not run")
 	testkit.Equal(t, "writes", writes.Load(), 0)
 }
 
@@ -149,6 +142,19 @@ func TestWrongViewIsRefused(t *testing.T) {
 	} {
 		client := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil)
 		_, err := client.Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: url + "?" + query, HTTPClient: http.DefaultClient}, nil)
-		wantText(t, fmt.Sprint(err), want)
+		testkit.Contains(t, fmt.Sprint(err), want)
+	}
+}
+
+func TestViewHoldsForWhatAHelperRuns(t *testing.T) {
+	for _, tt := range []struct{ query, tool, arguments string }{
+		{"?readonly=true", "query_result", `{"tool":"cats_read","arguments":{"then":"cats_write"}}`},
+		{"?tools=search", "call_read_tool", `{"name":"query_result","arguments":{"tool":"cats_read","arguments":{"then":"cats_write"}}}`},
+	} {
+		srv, url, writes := viewedShop(t) // a new one, for which this is the first call
+		srv.AddReceivingMiddleware(middleware.Budget(nil))
+		session := testkit.Connect(t, url+tt.query, testkit.Legacy, nil, nil)
+		testkit.Contains(t, testkit.Text(testkit.Call(t, session, tt.tool, tt.arguments)), "cats_write was not run")
+		testkit.Equal(t, "writes", writes.Load(), 0)
 	}
 }

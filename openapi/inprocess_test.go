@@ -230,6 +230,7 @@ func (gate) Allow(need access.Need) error {
 }
 
 func (gate) Demanded() bool { return false }
+func (gate) ReadOnly() bool { return false }
 
 func (gate) Challenge(values []string) []string { return append(values, "Gate") }
 

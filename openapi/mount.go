@@ -21,9 +21,9 @@ import (
 // An API is a mounted document. Its methods may be called while it serves.
 type API struct {
 	probeRef
-	server     *pipeline.Pipeline
-	settings   *settings
-	unregister func() // from the pipeline and from search
+	server       *pipeline.Pipeline
+	settings     *settings
+	removeSource func()
 
 	mu     sync.Mutex
 	closed bool
@@ -50,13 +50,10 @@ func Mount(srv *mcp.Server, doc *Document, opts *Options) (*API, error) {
 		}
 	}
 	s.mounted.Store(&catalog{})
-	removeSource, removeDocument := p.AddSource(s), search.Of(p).AddDocument(s)
-	api := &API{probeRef: probe.NewRef(s.probeOperations), server: p, settings: s, unregister: func() {
-		removeSource()
-		removeDocument()
-	}}
+	search.Of(p) // which takes its place in the pipeline
+	api := &API{probeRef: probe.NewRef(s.probeOperations), server: p, settings: s, removeSource: p.AddSource(s)}
 	if err := api.Reload(doc); err != nil {
-		api.unregister()
+		api.removeSource()
 		return nil, err
 	}
 	if !s.WholeResults {
@@ -120,7 +117,7 @@ func (a *API) Close() error {
 	defer a.mu.Unlock()
 	a.closed = true
 	_ = a.replace(&catalog{}) // which has no name to clash
-	a.unregister()
+	a.removeSource()
 	if remote, ok := a.settings.target.(*send.Remote); ok {
 		remote.Close()
 	}

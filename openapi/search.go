@@ -1,12 +1,17 @@
 package openapi
 
-import "github.com/mcpmount/mcpmount/openapi/internal/schema"
+import (
+	"github.com/mcpmount/mcpmount/internal/fit/search"
+	"github.com/mcpmount/mcpmount/openapi/internal/schema"
+)
+
+var _ search.Document = (*settings)(nil)
 
 // branchLevels is how deeply a branch is listed for search, which shortens it further.
 const branchLevels = 5
 
 // MayHide implements search.Document.
-func (s *settings) MayHide(name string) bool { return !s.DisableSearch && s.current(name) != nil }
+func (s *settings) MayHide() bool { return !s.DisableSearch }
 
 // Branch implements search.Document.
 func (s *settings) Branch(name string, response bool, path []string) []byte {

@@ -28,12 +28,9 @@ func (p *Pipeline) OnlyReading(ctx context.Context, cause string) context.Contex
 	return context.WithValue(ctx, readOnlyKey{p}, readOnlyCause(cause))
 }
 
-// A grant is an access.Gate whose caller may have been allowed only to read.
-type grant interface{ ReadOnly() bool }
-
 // readOnlyCauseOf returns why the work of ctx may only read. inv may be nil.
 func (p *Pipeline) readOnlyCauseOf(ctx context.Context, inv *inflight.Invocation) readOnlyCause {
-	if granted, ok := access.From(ctx).(grant); ok && granted.ReadOnly() {
+	if gate := access.From(ctx); gate != nil && gate.ReadOnly() {
 		return byGrant
 	}
 	if inv != nil && inv.View.ReadOnly {

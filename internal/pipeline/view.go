@@ -102,16 +102,18 @@ func (e OutOfViewError) Error() string { return string(e) }
 func (p *Pipeline) inView(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 	next := p.views.next
 	n := p.narrowingOf(ctx, req)
+	if !n.isNone() { // for a listing too, since a helper lists and then invokes tools without coming here again
+		if err := sdk.CheckPrivate(); err != nil {
+			return nil, err
+		}
+		p.views.lastCheck.Do(func() { p.AddInnermost(p.checkView, wire.CallTool) })
+	}
 	if method == wire.ListTools && (!n.isNone() || inflight.ViewOf(ctx, req).Tools == inflight.ListAll) {
 		return p.listInView(ctx, req, n, next)
 	}
 	if n.isNone() {
 		return next(ctx, method, req)
 	}
-	if err := sdk.CheckPrivate(); err != nil {
-		return nil, err
-	}
-	p.views.lastCheck.Do(func() { p.AddInnermost(p.checkView, wire.CallTool) })
 
 	// A tool that middleware serves by itself never comes to the last check.
 	if call, ok := req.(*mcp.CallToolRequest); ok && p.Registry().ByName[call.Params.Name] == nil {

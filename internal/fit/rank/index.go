@@ -11,13 +11,20 @@ import (
 type Index struct {
 	mu       sync.RWMutex
 	postings map[term][]posting
-	docs     Doc // how many there are
+	traits   []traits // by Doc
+	docs     Doc      // how many there are
 
 	tallies sync.Pool // of *[]tally
 }
 
 // A Doc names a tool in an Index.
 type Doc int32
+
+// traits are what counts of a tool besides its words.
+type traits struct {
+	effect   effect
+	standing float32
+}
 
 type posting struct {
 	doc Doc
@@ -34,6 +41,7 @@ func (x *Index) Add(text Text) Doc {
 	}
 	doc := x.docs
 	x.docs++
+	x.traits = append(x.traits, traits{effectOf(text.Method, text.Path), standing(text)})
 	for t, w := range weights {
 		x.postings[t] = append(x.postings[t], posting{doc, w})
 	}
@@ -51,16 +59,20 @@ func (x *Index) Len() int {
 type Set struct {
 	index  *Index
 	size   int
-	places []int32 // by Doc: 1 more than its position, or 0 if it is left out
+	traits []traits // by position
+	places []int32  // by Doc: 1 more than its position, or 0 if it is left out
 }
 
 // Select returns the Set of docs.
 func (x *Index) Select(docs []Doc) *Set {
-	s := &Set{index: x, size: len(docs), places: make([]int32, x.Len())}
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	s := &Set{index: x, size: len(docs), places: make([]int32, x.docs)}
 	var place int32
 	for _, doc := range docs {
 		place++
 		s.places[doc] = place
+		s.traits = append(s.traits, x.traits[doc])
 	}
 	return s
 }
@@ -74,9 +86,9 @@ func (s *Set) placeOf(doc Doc) int32 {
 
 // A tally is one tool's score so far.
 type tally struct {
-	score, coverage float32
-	sense           int     // the last that matched, from 1
-	best            float32 // the part of score that it gave
+	score, bonus float32
+	sense        int     // the last that matched, from 1
+	best         float32 // the part of score that it gave
 }
 
 func (s *Set) score(tallies []tally, senses []sense) {
@@ -92,7 +104,7 @@ func (s *Set) score(tallies []tally, senses []sense) {
 					continue
 				}
 				t := &tallies[place-1]
-				t.coverage += p.share
+				t.bonus += p.bonus
 				if t.sense != n+1 {
 					t.sense, t.best = n+1, 0
 				}
@@ -121,7 +133,7 @@ func (s *Set) rarity(postings []posting) float32 {
 
 // Top returns the positions of the best tools, at most limit, the best first, and
 // how many match at all. Tools that tie keep their order. limit is at least 1.
-func (s *Set) Top(request string, limit int) (best []int, matches int) {
+func (s *Set) Top(text string, limit int) (best []int, matches int) {
 	pooled, _ := s.index.tallies.Get().(*[]tally)
 	if pooled == nil || len(*pooled) < s.size {
 		pooled = new(make([]tally, s.size))
@@ -130,14 +142,15 @@ func (s *Set) Top(request string, limit int) (best []int, matches int) {
 	tallies := (*pooled)[:s.size]
 	clear(tallies)
 
-	s.score(tallies, senses(request))
+	asked := parse(text)
+	s.score(tallies, asked.senses)
 	for i := range tallies {
 		t := &tallies[i]
 		if t.score == 0 {
 			continue
 		}
 		matches++
-		t.score *= 1 + coverageBonus*t.coverage
+		t.score *= (1 + t.bonus) * asked.suits[s.traits[i].effect] * s.traits[i].standing
 		at := len(best)
 		for at > 0 && tallies[best[at-1]].score < t.score {
 			at--

@@ -6,6 +6,7 @@
 package rank
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -17,14 +18,18 @@ type Text struct {
 	Tags         []string
 	Summary      string // its title, and the first line of its description
 	Detail       string // the rest
+	Arguments    []string
 }
 
 const (
 	saturation = 1.2 // BM25's k1
 	lengthBias = 0.5 // BM25's b
 
-	relatedWeight = 0.6 // of a word that the request did not use
-	coverageBonus = 0.6 // for a tool whose name and path hold nothing but what was asked for
+	relatedWeight = 0.65 // of a word that the request did not use
+	partWeight    = 0.4  // of a part of a word
+	joinedWeight  = 0.8  // of words that are run together
+	coverageBonus = 0.8  // for a tool whose name and path hold nothing but what was asked for
+	subjectBonus  = 0.45 // for one whose path ends in what was asked for
 
 	maxText  = 4 << 10 // bytes of a field that count
 	maxWords = 32      // of a request
@@ -32,87 +37,98 @@ const (
 
 type weight struct {
 	frequency float32 // over all fields, each by its importance and length
-	share     float32 // of the words in the name and path
+	bonus     float32 // its share of coverageBonus and subjectBonus
 }
 
 // analyse returns the terms of a tool.
 func analyse(text Text) map[term]weight {
 	weights := map[term]weight{}
 	// The usual lengths are fixed, and no averages, so that a tool stands by itself.
-	add := func(field string, importance, usualLength float32) []term {
-		var terms []term
-		for word := range words(field[:min(len(field), maxText)]) {
-			if !isFiller(word) {
-				terms = append(terms, termOf(word))
-			}
-		}
-		each := importance / (1 - lengthBias + lengthBias*float32(len(terms))/usualLength)
-		for _, t := range terms {
+	add := func(field []string, importance, usualLength float32) {
+		each := importance / (1 - lengthBias + lengthBias*float32(len(field))/usualLength)
+		for _, word := range field {
+			t := termOf(word)
 			weights[t] = weight{frequency: weights[t].frequency + each}
 		}
-		return terms
 	}
-	naming := slices.Concat(add(text.Name, 1.5, 4), add(literals(text.Path), 1, 3))
-	add(verbs(text.Method, text.Path), 1, 2)
-	add(strings.Join(text.Tags, " "), 0.5, 2)
-	add(text.Summary, 1.5, 6)
-	add(text.Detail, 0.3, 30)
+	name, segments := meaningful(text.Name), literals(text.Path)
+	path := meaningful(strings.Join(segments, " "))
+	summary := meaningful(text.Summary)
+	add(name, 1.5, 4)
+	add(path, 1, 3)
+	add(meaningful(verbs(text.Method, text.Path)), 1, 2)
+	add(meaningful(strings.Join(text.Tags, " ")), 0.5, 2)
+	add(summary, 1.5, 6)
+	add(meaningful(text.Detail), 0.3, 30)
+	add(meaningful(strings.Join(text.Arguments, " ")), 0.25, 20)
+	for _, letters := range initials(name) {
+		weights[acronymOf(letters)] = weight{frequency: 1.5}
+	}
+	for _, word := range slices.Concat(name, summary) {
+		if start, ok := startOf(word); ok {
+			weights[start] = weight{frequency: 1.5}
+		}
+	}
 
-	slices.Sort(naming)
-	naming = slices.Compact(naming)
-	for _, t := range naming {
-		weights[t] = weight{frequency: weights[t].frequency, share: 1 / float32(len(naming))}
+	share := func(field []string, bonus float32) {
+		var terms []term
+		for _, word := range field {
+			terms = append(terms, termOf(word))
+		}
+		slices.Sort(terms)
+		terms = slices.Compact(terms)
+		for _, t := range terms {
+			weights[t] = weight{weights[t].frequency, weights[t].bonus + bonus/float32(len(terms))}
+		}
+	}
+	share(slices.Concat(name, path), coverageBonus)
+	if len(segments) > 0 {
+		share(meaningful(segments[len(segments)-1]), subjectBonus)
 	}
 	return weights
 }
 
-// literals returns path without its placeholders.
-func literals(path string) string {
-	segments := slices.DeleteFunc(strings.Split(path, "/"), func(s string) bool { return strings.HasPrefix(s, "{") && strings.HasSuffix(s, "}") })
-	return strings.Join(segments, " ")
+// meaningful returns the words of a field that may tell one tool from another.
+func meaningful(field string) (kept []string) {
+	for word := range words(field[:min(len(field), maxText)]) {
+		if !isFiller(word) {
+			kept = append(kept, word)
+		}
+	}
+	return kept
 }
 
-// A sense is one word of a request, as the terms that may stand for it.
-type sense []choice
+// notLiteral matches a placeholder, a format, and a segment that only names an API or its version.
+var notLiteral = regexp.MustCompile(`\{[^}]*\}|\.?\bjson$|^(apis?|v?\d[\w.-]*)$`)
 
-type choice struct {
-	term   term
-	weight float32
+// literals returns the segments of path that say what it is about.
+func literals(path string) (segments []string) {
+	for segment := range strings.SplitSeq(path, "/") {
+		if literal := notLiteral.ReplaceAllString(segment, ""); literal != "" {
+			segments = append(segments, literal)
+		}
+	}
+	return segments
 }
 
-func senses(request string) (all []sense) {
-	seen, previous := map[term]bool{}, ""
-	add := func(s sense, word string, weight float32) sense {
-		if t := termOf(word); !seen[t] {
-			seen[t] = true
-			return append(s, choice{t, weight})
-		}
-		return s
-	}
-	var spoken []string
-	for word := range words(request[:min(len(request), maxText)]) {
-		if last := len(spoken) - 1; word == "up" && last >= 0 && spoken[last] == "set" {
-			spoken[last] = "setup" // which is not about settings
-		} else if spoken = append(spoken, word); len(spoken) == maxWords {
-			break
-		}
-	}
-	all = make([]sense, len(spoken))
-	for i, word := range spoken {
-		if !isFiller(word) {
-			all[i] = add(nil, word, 1)
-		}
-	}
-	for i, word := range spoken {
-		for _, other := range related(word) {
-			all[i] = add(all[i], other, relatedWeight)
-		}
-		if previous != "" { // paths run words together, in either order: /payouts, /portforward
-			all = append(all, add(add(nil, previous+word, 1), word+previous, 1))
-		}
-		if !isFiller(word) {
-			previous = word
+// initials returns those of each two or three words in a row: people say "PR" and "PVC".
+func initials(name []string) (all []string) {
+	letters := ""
+	for _, word := range name {
+		letters += word[:1]
+		for length := 2; length <= min(3, len(letters)); length++ {
+			all = append(all, letters[len(letters)-length:])
 		}
 	}
 	return all
+}
+
+var fading = regexp.MustCompile(`(?i)/v\d+(alpha|beta)|\bdeprecated\b`)
+
+// standing is a factor for a tool's score, which puts a stable one before its old and future forms.
+func standing(text Text) float32 {
+	if fading.MatchString(text.Path + " " + text.Summary) {
+		return 0.8
+	}
+	return 1
 }

@@ -37,10 +37,37 @@ func TestWords(t *testing.T) {
 		{rank.Text{Detail: "Größe ändern"}, "GRÖßE größe", 1},
 		{rank.Text{Summary: "the state of the art"}, "of the", 0},
 		{rank.Text{Name: "x"}, "", 0},
+		{rank.Text{Name: "make"}, "make", 1},
+		{rank.Text{Name: "listPurchaseOrders"}, "our POs", 1},
+		{rank.Text{Name: "listPurchaseOrders"}, "po", 0},
+		{rank.Text{Name: "createTranscription"}, "transcribe", 1},
+		{rank.Text{Name: "disable"}, "turn the alarm off", 1},
+		{rank.Text{Arguments: []string{"due_date"}}, "due", 1},
 	} {
 		var index rank.Index
 		if _, matches := index.Select([]rank.Doc{index.Add(tt.text)}).Top(tt.request, 5); matches != tt.matches {
 			t.Errorf("%q matches %+v %d times", tt.request, tt.text, matches)
+		}
+	}
+}
+
+func TestTheVerbChoosesTheMethod(t *testing.T) {
+	routes := []string{"GET /pets", "POST /pets", "GET /pets/{id}.json", "PATCH /pets/{id}", "DELETE /pets/{id}", "GET /v2beta1/pets"}
+	var index rank.Index
+	var docs []rank.Doc
+	for _, route := range slices.Backward(routes) {
+		method, path, _ := strings.Cut(route, " ")
+		docs = append(docs, index.Add(rank.Text{Method: method, Path: path}))
+	}
+	for request, want := range map[string]string{
+		"which pets are there":  "GET /pets",
+		"order a pet":           "POST /pets",
+		"inspect a pet":         "GET /pets/{id}.json",
+		"make this pet private": "PATCH /pets/{id}",
+		"get rid of a pet":      "DELETE /pets/{id}",
+	} {
+		if best, _ := index.Select(docs).Top(request, 1); routes[len(routes)-1-best[0]] != want {
+			t.Errorf("%q found %s", request, routes[len(routes)-1-best[0]])
 		}
 	}
 }

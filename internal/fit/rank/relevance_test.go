@@ -3,6 +3,7 @@ package rank_test
 import (
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -18,7 +19,7 @@ import (
 	"github.com/mcpmount/mcpmount/openapi"
 )
 
-// searchable returns a client of a document's tools in search mode. None is ever called.
+// searchable returns a client of all of a document's tools in search mode. None is ever called.
 func searchable(t *testing.T, file string) *mcptest.Client {
 	t.Helper()
 	doc, err := openapi.LoadFile(file)
@@ -26,7 +27,8 @@ func searchable(t *testing.T, file string) *mcptest.Client {
 		t.Fatal(err)
 	}
 	srv := testkit.NewServer(nil)
-	if _, err := openapi.Mount(srv, doc, &openapi.Options{Handler: http.NotFoundHandler(), Logger: slog.New(slog.DiscardHandler)}); err != nil {
+	opts := &openapi.Options{Handler: http.NotFoundHandler(), CompleteDocument: true, AllowSensitive: []openapi.Rule{{Path: "/**"}}, Logger: slog.New(slog.DiscardHandler)}
+	if _, err := openapi.Mount(srv, doc, opts); err != nil {
 		t.Fatal(err)
 	}
 	middleware.Search(srv, nil)
@@ -34,7 +36,7 @@ func searchable(t *testing.T, file string) *mcptest.Client {
 }
 
 // TestRelevance counts the model-labelled requests whose tool is in the top
-// five. With -v it prints the counts, and the misses of the tuning half only.
+// five. With -v it prints the counts, and the misses of the tuning set only.
 func TestRelevance(t *testing.T) {
 	corpus := os.Getenv("MCPMOUNT_CORPUS")
 	if corpus == "" {
@@ -51,7 +53,7 @@ func TestRelevance(t *testing.T) {
 			continue
 		}
 		columns := strings.Split(strings.TrimSpace(line), "\t")
-		document, half, request, right := columns[0], columns[1], columns[2], strings.Split(columns[3], "|")
+		document, set, request, right := columns[0], columns[1], columns[2], strings.Split(columns[3], "|")
 		if clients[document] == nil {
 			clients[document] = searchable(t, filepath.Join(corpus, document))
 		}
@@ -62,21 +64,28 @@ func TestRelevance(t *testing.T) {
 		hit := slices.ContainsFunc(result.Tools, func(tool struct{ Route string }) bool {
 			return slices.Contains(right, placeholder.ReplaceAllString(tool.Route, "{}"))
 		})
-		for _, group := range []string{half, half + " " + document} {
-			if asked[group]++; hit {
+		for _, group := range []string{set, set + " " + document} {
+			asked[group]++
+			if hit {
 				found[group]++
 			}
 		}
-		if !hit && half == "tuning" {
+		if !hit && set == "tuning" {
 			t.Logf("%q wants %s, and got %v", request, right[0], result.Tools)
 		}
 	}
-	for half, least := range map[string]int{"tuning": 54, "held-out": 54} {
-		for document := range clients {
-			t.Logf("%s %s: %d of %d", half, document, found[half+" "+document], asked[half+" "+document])
-		}
-		if found[half] < least {
-			t.Errorf("%s: %d of %d, and the aim is %d", half, found[half], asked[half], least)
+	for _, group := range slices.Sorted(maps.Keys(asked)) {
+		t.Logf("%s: %d of %d", group, found[group], asked[group])
+		if least := leastShare(group); float64(found[group]) < least*float64(asked[group]) {
+			t.Errorf("%s is under %.0f%%", group, 100*least)
 		}
 	}
+}
+
+// leastShare is what a set, or one document's part of it, must not fall below.
+func leastShare(group string) float64 {
+	if strings.Contains(group, " ") {
+		return 0.85
+	}
+	return 0.94
 }

@@ -2,7 +2,6 @@ package rank
 
 import (
 	"iter"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -54,8 +53,7 @@ func unspaced(r rune) bool {
 // A term is the hash of a word's stem.
 type term uint64
 
-func termOf(word string) term {
-	const offset, prime = 14695981039346656037, 1099511628211 // FNV-1a
+func stemOf(word string) string {
 	stem := english.Stem(word, true)
 	// An API that mostly says "delete" has not made "remove" a rare thing to do.
 	switch stem {
@@ -66,8 +64,27 @@ func termOf(word string) term {
 	case "retriev", "fetch":
 		stem = "get"
 	}
+	return stem
+}
+
+func termOf(word string) term { return hashOf(stemOf(word)) }
+
+// startOf returns the term for the first letters of a long word, which "transcribe"
+// shares with "transcription". It reports false for a short one.
+func startOf(word string) (term, bool) {
+	const letters = 6
+	if len(word) <= letters {
+		return 0, false
+	}
+	return hashOf(word[:letters] + "*"), true
+}
+
+func acronymOf(letters string) term { return hashOf("^" + strings.ToLower(letters)) }
+
+func hashOf(text string) term {
+	const offset, prime = 14695981039346656037, 1099511628211 // FNV-1a
 	hash := term(offset)
-	for _, c := range []byte(stem) {
+	for _, c := range []byte(text) {
 		hash = (hash ^ term(c)) * prime
 	}
 	return hash
@@ -75,72 +92,3 @@ func termOf(word string) term {
 
 // isFiller reports whether word says nothing of which tool is meant.
 func isFiller(word string) bool { return word != "all" && english.IsStopWord(word) }
-
-// related returns the words that an API might use where a person says word.
-// They are those of APIs in general, and of no field in particular.
-func related(word string) []string {
-	switch word {
-	case "create", "add", "new", "make", "register", "insert", "generate", "publish", "upload", "start", "store", "save", "write":
-		return []string{"create", "add"}
-	case "erase", "destroy", "drop", "discard", "rid", "revoke", "clear":
-		return []string{"delete"}
-	case "update", "change", "edit", "modify", "rename", "patch", "adjust", "replace":
-		return []string{"update", "patch"}
-	case "set":
-		return []string{"create", "update"}
-	case "setup":
-		return []string{"create", "add"}
-	case "import":
-		return []string{"migrate", "upload"}
-	case "get", "read", "fetch", "retrieve", "describe", "details", "inspect", "download", "check", "look", "lookup":
-		return []string{"get", "read"}
-	case "list", "all", "every", "browse", "which", "enumerate":
-		return []string{"list"}
-	case "show", "see", "view", "display", "what", "who", "how":
-		return []string{"get", "list"}
-	case "find", "search", "query", "filter":
-		return []string{"search", "list"}
-	case "stop", "abort":
-		return []string{"cancel"}
-	case "run", "execute", "trigger":
-		return []string{"run", "exec"}
-	case "i", "my", "me", "mine":
-		return []string{"current", "self"}
-	case "person", "people", "someone", "somebody":
-		return []string{"user", "member"}
-	case "recent", "newest", "last":
-		return []string{"latest"}
-	}
-	return otherSpelling(word)
-}
-
-// otherSpelling returns the short form of a word that code abbreviates, or the long form.
-func otherSpelling(word string) []string {
-	const pairs = "repository repo organization org organisation org webhook hook application app configuration config " +
-		"information info document doc message msg database db environment env administrator admin statistic stat " +
-		"identifier id specification spec directory dir certificate cert authentication auth parameter param"
-	var others []string
-	stem := english.Stem(word, true)
-	for pair := range slices.Chunk(strings.Fields(pairs), 2) {
-		for i, spelling := range pair {
-			if strings.HasPrefix(spelling, stem) && english.Stem(spelling, true) == stem {
-				others = append(others, pair[1-i])
-			}
-		}
-	}
-	return others
-}
-
-// verbs returns what an HTTP method does, in the words that related gives.
-func verbs(method, path string) string {
-	onItem := strings.HasSuffix(path, "}")
-	switch {
-	case method == "GET" && !onItem:
-		return "get list"
-	case method == "POST" && !onItem:
-		return "post create"
-	case method == "POST", method == "PUT", method == "PATCH":
-		return method + " update"
-	}
-	return method
-}

@@ -4,6 +4,8 @@ package search
 // This file keeps what is worked out from such a list, and from each tool in it.
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +15,7 @@ import (
 	"github.com/mcpmount/mcpmount/internal/fit/rank"
 	"github.com/mcpmount/mcpmount/internal/fit/toolcache"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
+	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
@@ -105,10 +108,33 @@ func (cs *catalogs) rank(tools []*mcp.Tool) ranking {
 
 	// Middleware may hand out a new copy of a tool each time.
 	same := func(was, is *mcp.Tool) bool {
-		return was.Title == is.Title && was.Description == is.Description && slices.Equal(pipeline.Tags(was), pipeline.Tags(is))
+		return was.Title == is.Title && was.Description == is.Description && slices.Equal(pipeline.Tags(was), pipeline.Tags(is)) &&
+			bytes.Equal(rawSchema(was), rawSchema(is))
 	}
-	docs := a.docs.Map(tools, same, func(tool *mcp.Tool) rank.Doc { return a.index.Add(textOf(tool)) })
+	docs := a.docs.Map(tools, same, func(tool *mcp.Tool) rank.Doc {
+		text := textOf(tool)
+		text.Arguments = appendArguments(nil, rawSchema(tool), 2)
+		return a.index.Add(text)
+	})
 	return ranking{a.index.Select(docs), tools}
+}
+
+// rawSchema returns that of a tool's arguments if it is JSON already, as a document's and an upstream's are.
+func rawSchema(tool *mcp.Tool) []byte {
+	schema, _ := tool.InputSchema.(json.RawMessage)
+	return schema
+}
+
+// appendArguments appends the names of a schema's properties, to some depth.
+func appendArguments(names []string, schema []byte, depth int) []string {
+	properties := rawjson.Scan(rawjson.Member(schema, "properties"))
+	for name := range properties.Members() {
+		names = append(names, string(name))
+		if inner := properties.Value(); depth > 1 {
+			names = appendArguments(names, inner, depth-1)
+		}
+	}
+	return names
 }
 
 // textOf takes a tool apart. Its first line is its summary.
@@ -119,6 +145,7 @@ func textOf(tool *mcp.Tool) rank.Text {
 		text.Method, text.Path, _ = strings.Cut(route, " ")
 		description = strings.TrimSuffix(description, wire.RouteLine(route)) // or its words would count twice
 	}
+	description = strings.Replace(description, "Deprecated.\n\n", "Deprecated. ", 1) // which is no summary by itself
 	summary, detail, _ := strings.Cut(strings.TrimSpace(description), "\n")
 	text.Summary = strings.TrimSpace(summary)
 	text.Detail = detail

@@ -133,7 +133,7 @@ func (s *Searcher) response(tool *mcp.Tool) *shape.Shape {
 
 // fromDocument returns a branch as the tool's document has it, or nil.
 func (s *Searcher) fromDocument(tool *mcp.Tool, response bool, path []string) *shape.Shape {
-	for _, document := range s.allDocuments() {
+	if document := s.documentOf(tool.Name); document != nil {
 		if schema := document.Branch(tool.Name, response, path); schema != nil {
 			_, value, _, _ := shape.Parse(schema).Step("value")
 			return value

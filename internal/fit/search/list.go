@@ -53,10 +53,10 @@ func (s *Searcher) listFor(tools []*mcp.Tool, hideAll bool) []*mcp.Tool {
 func (s *Searcher) divide(tools []*mcp.Tool, hideAll bool) (kept []*mcp.Tool, searches bool) {
 	settings := s.settings.Load()
 	hideAll = hideAll || settings != nil
-	documents := s.allDocuments()
 	var hidden []*mcp.Tool
 	for _, tool := range tools {
-		mayHide := hideAll || slices.ContainsFunc(documents, func(d Document) bool { return d.MayHide(tool.Name) })
+		document := s.documentOf(tool.Name)
+		mayHide := hideAll || (document != nil && document.MayHide())
 		isPinned := s.pipeline.IsHelper(tool.Name) || servesView(tool) || (settings != nil && pattern.AnyName(settings.Pinned, tool.Name))
 		if mayHide && !isPinned {
 			hidden = append(hidden, tool)

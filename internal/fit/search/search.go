@@ -5,8 +5,6 @@ package search
 
 import (
 	"context"
-	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -22,10 +20,10 @@ type Settings struct {
 	Limit  int
 }
 
-// A Document is a mounted document. Its tools were generated, so they are ours to fit.
+// A Document is what search needs of a pipeline.Document, whose tools were generated and so are ours to fit.
 type Document interface {
-	// MayHide reports whether a tool is the document's, and may be left out of a long list.
-	MayHide(tool string) bool
+	// MayHide reports whether its tools may be left out of a long list.
+	MayHide() bool
 
 	// Branch returns the schema of a part of a tool's response or arguments, however
 	// deep, as the property "value" of an object's. It returns nil if it has none.
@@ -38,9 +36,6 @@ type Searcher struct {
 	settings atomic.Pointer[Settings] // nil unless the app wants every tool behind search
 	catalogs catalogs
 	plan     atomic.Pointer[plan]
-
-	mu        sync.Mutex
-	documents []Document // replaced, never changed
 }
 
 // Of returns the Searcher of p. The first call puts it in the outer slot, where it
@@ -53,30 +48,14 @@ func Of(p *pipeline.Pipeline) *Searcher {
 // HideAll puts every tool behind search, but for the pinned ones.
 func (s *Searcher) HideAll(settings Settings) {
 	s.settings.Store(&settings)
-	s.forget()
-}
-
-// AddDocument registers a Document until remove is called.
-func (s *Searcher) AddDocument(document Document) (remove func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.documents = append(slices.Clip(s.documents), document)
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.documents = slices.DeleteFunc(slices.Clone(s.documents), func(other Document) bool { return other == document })
-	}
-}
-
-func (s *Searcher) allDocuments() []Document {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.documents
-}
-
-func (s *Searcher) forget() {
 	s.plan.Store(nil)
 	s.catalogs.forget()
+}
+
+// documentOf returns the Document that a tool is from, or nil.
+func (s *Searcher) documentOf(tool string) Document {
+	document, _ := s.pipeline.DocumentOf(tool).(Document)
+	return document
 }
 
 // A plan says how the registered tools are served by default.

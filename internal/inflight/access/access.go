@@ -25,6 +25,9 @@ type Gate interface {
 	// Allow returns nil if the caller meets need, and otherwise a 401 or 403.
 	Allow(need Need) error
 
+	// ReadOnly reports whether the caller was allowed only to read.
+	ReadOnly() bool
+
 	// Demanded reports whether the request needed scopes to get this far.
 	Demanded() bool
 
