@@ -33,6 +33,10 @@ linters:
       # go-sdk marks logging, sampling and roots as deprecated. Clients still use them, so we serve them.
       - linters: [staticcheck]
         text: "SA1019: .*(SEP-2577|deprecated as of protocol version)"
+      # A link's id comes from a request, and names files only once Store.find has checked its form.
+      - path: internal/filelink/
+        text: G703
+        linters: [gosec]
       # gosec's taint analysis does not find the same in every run, so a directive for it may look unused.
       - linters: [nolintlint]
         text: is unused for linter "gosec"

@@ -25,7 +25,7 @@ func BenchmarkUpload(b *testing.B) {
 		run := func(way string, argument func(call func(tool, arguments string) string) string) {
 			b.Run(fmt.Sprint(way, "/", size), func(b *testing.B) {
 				h := mcpmount.NewHandler(srv, &mcpmount.Options{Files: mcpmount.FileOptions{MaxTotalBytes: 1 << 40}})
-				defer h.Shutdown(b.Context())
+				defer func() { _ = h.Shutdown(b.Context()) }()
 				session := testkit.Connect(b, testkit.Serve(b, h), testkit.Modern, nil, nil)
 				call := func(tool, arguments string) string { return testkit.Text(testkit.Call(b, session, tool, arguments)) }
 				b.SetBytes(int64(size))
@@ -39,7 +39,9 @@ func BenchmarkUpload(b *testing.B) {
 		run("link", func(call func(tool, arguments string) string) string {
 			var link uploadLink
 			_ = json.Unmarshal([]byte(call("upload_link", "{}")), &link)
-			_ = testkit.Must(http.Post(link.URL, "", bytes.NewReader(data))).Body.Close()
+			if resp, err := http.Post(link.URL, "", bytes.NewReader(data)); err == nil { // else the call fails
+				_ = resp.Body.Close()
+			}
 			return link.Handle
 		})
 		if size < 3<<20 {

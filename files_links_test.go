@@ -144,7 +144,7 @@ func TestFilesMiddleware(t *testing.T) {
 	mcp.AddTool(srv, &mcp.Tool{Name: "show"}, render)
 	mcp.AddTool(srv, &mcp.Tool{Name: "untouched"}, render)
 	h := mcpmount.NewHandler(srv, nil)
-	defer h.Shutdown(t.Context())
+	defer func() { _ = h.Shutdown(t.Context()) }()
 	session := testkit.Connect(t, testkit.Serve(t, h), testkit.Modern, nil, nil)
 
 	handle := uploaded(t, session, []byte("a,b"))

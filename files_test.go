@@ -350,7 +350,7 @@ func TestUploadIsMergedIntoARecord(t *testing.T) {
 	r.Put("/me", func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
 	testkit.Must(openapi.Mount(srv, testkit.Must(openapi.Load([]byte("---\n"+doc))), &openapi.Options{Handler: r, PartialUpdates: []openapi.Rule{{Method: "PUT"}}}))
 	h := mcpmount.NewHandler(srv, nil)
-	defer h.Shutdown(t.Context())
+	defer func() { _ = h.Shutdown(t.Context()) }()
 	session := testkit.Connect(t, testkit.Serve(t, h), testkit.Modern, nil, nil)
 	got := testkit.Text(testkit.Call(t, session, "put", `{"body":{"photo":`+uploaded(t, session, []byte("a,b"))+`}}`))
 	testkit.Equal(t, "what was written", got, `{"name":"Zoë","photo":"YSxi"}`)

@@ -38,7 +38,7 @@ func (f *form) nextFile() (*multipart.Part, error) {
 	for {
 		part, err := f.parts.NextRawPart()
 		switch {
-		case err == io.EOF: //nolint:errorlint // a form that is cut off gives an error that wraps io.EOF
+		case err == io.EOF: // a form that is cut off gives an error that wraps io.EOF
 			return nil, nil
 		case err != nil:
 			return nil, fmt.Errorf("the form cannot be read: %w", withoutAddresses(err))

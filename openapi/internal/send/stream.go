@@ -93,7 +93,7 @@ func (b *streamedBody) Read(p []byte) (int, error) {
 	for {
 		if b.current != nil {
 			n, err := b.current.Read(p)
-			if err != io.EOF { //nolint:errorlint // as io.Reader says
+			if err != io.EOF {
 				return n, err
 			} else if n > 0 {
 				return n, nil

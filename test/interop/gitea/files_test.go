@@ -29,7 +29,7 @@ func TestFilesGoAroundTheModel(t *testing.T) {
 	doc := testkit.Must(openapi.LoadURL(t.Context(), g.SpecURL))
 	testkit.Must(openapi.Mount(srv, doc, &openapi.Options{BaseURL: g.URL, BearerToken: g.Token, Logger: slog.New(slog.DiscardHandler)}))
 	h := mcpmount.NewHandler(srv, nil)
-	defer h.Shutdown(t.Context())
+	defer func() { _ = h.Shutdown(t.Context()) }()
 	session := testkit.Connect(t, testkit.Serve(t, h)+"/mcp", testkit.Modern, nil, nil)
 	ask := func(tool, arguments string) string {
 		text := testkit.Text(testkit.Call(t, session, tool, arguments))

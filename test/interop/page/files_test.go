@@ -28,7 +28,7 @@ func TestAPersonUsesFileLinks(t *testing.T) {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: in.File}, &mcp.EmbeddedResource{Resource: page}}}, nil, nil
 	})
 	h := mcpmount.NewHandler(srv, nil)
-	defer h.Shutdown(t.Context())
+	defer func() { _ = h.Shutdown(t.Context()) }()
 	session := testkit.Connect(t, testkit.Serve(t, mcpmount.ExceptPage(locked)(h))+"/mcp", testkit.Modern, nil, testkit.Headers{"Authorization": "Bearer " + key})
 	text := func(tool, arguments string) string { return testkit.Text(testkit.Call(t, session, tool, arguments)) }
 	url := regexp.MustCompile(`http://[^"\s]+`)
