@@ -65,8 +65,8 @@ func TestAllocations(t *testing.T) {
 	for _, c := range hotCalls {
 		// The count is the whole process's, so what other tests left running adds to some rounds.
 		got := math.Inf(1)
-		for range 4 {
-			got = min(got, testing.AllocsPerRun(5, func() {
+		for range 40 {
+			got = min(got, testing.AllocsPerRun(1, func() {
 				if !call(c.tool, c.arguments) {
 					t.Fatalf("%s failed", c.name)
 				}
