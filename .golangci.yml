@@ -19,6 +19,8 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    errcheck:
+      exclude-functions: ["(*github.com/coder/websocket.Conn).CloseNow"]
     misspell:
       ignore-rules: [cancelled]
     nolintlint:
@@ -30,6 +32,12 @@ linters:
       # Tests seed math/rand, read files by name, start programs and hold made-up secrets.
       - path: _test\.go
         linters: [gosec]
+      - path: _test\.go
+        linters: [errcheck]
+        text: Shutdown
+      # The files of links are named by a hash, never by what a client sent.
+      - path: internal/filelink/
+        text: G703
       # go-sdk marks logging, sampling and roots as deprecated. Clients still use them, so we serve them.
       - linters: [staticcheck]
         text: "SA1019: .*(SEP-2577|deprecated as of protocol version)"

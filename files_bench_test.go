@@ -39,9 +39,11 @@ func BenchmarkUpload(b *testing.B) {
 		run("link", func(call func(tool, arguments string) string) string {
 			var link uploadLink
 			_ = json.Unmarshal([]byte(call("upload_link", "{}")), &link)
-			if resp, err := http.Post(link.URL, "", bytes.NewReader(data)); err == nil { // else the call fails
-				_ = resp.Body.Close()
+			resp, err := http.Post(link.URL, "", bytes.NewReader(data))
+			if err != nil {
+				return "" // with which the call fails
 			}
+			defer resp.Body.Close()
 			return link.Handle
 		})
 		if size < 3<<20 {

@@ -76,7 +76,7 @@ func TestStreamsUnderMiddleware(t *testing.T) {
 	for name, stack := range map[string]chi.Middlewares{
 		"only Unwrap":      {wrapWriter(func(w http.ResponseWriter) http.ResponseWriter { return unwrappingWriter{w} })},
 		"Compress, events": {middleware.Compress(5, "application/json", "text/*")},
-		"chi's usual":      {middleware.RealIP, logger, middleware.Recoverer, middleware.CleanPath, middleware.Compress(5), middleware.Timeout(time.Minute)}, //nolint:staticcheck // apps use RealIP
+		"chi's usual":      {middleware.RealIP, logger, middleware.Recoverer, middleware.CleanPath, middleware.Compress(5), middleware.Timeout(time.Minute)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			srv, gate := gated()

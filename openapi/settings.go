@@ -62,7 +62,7 @@ func (s *settings) check() error {
 	case s.Handler != nil && (s.BaseURL != "" || s.Client != nil):
 		return errors.New("BaseURL and Client are for a remote API; set them or Handler, not both")
 	case s.Handler == nil && s.Routes != nil:
-		return errors.New("Routes describes a Handler; set that too")
+		return errors.New("with Routes, set Handler too")
 	case slices.ContainsFunc(s.Redact, isNoPropertyName):
 		return fmt.Errorf("each of Redact must be one name, such as password or owner.email; it has %q", s.Redact)
 	case s.BearerToken != "" && s.TokenSource != nil:

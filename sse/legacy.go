@@ -80,8 +80,9 @@ func Messages(e Endpoint) http.Handler {
 			notAllowed(w, http.MethodPost, "send messages with POST")
 			return
 		}
-		in, body, err := receive(s, w, r)
+		in := inputOf(s, r)
 		defer in.Account.Close()
+		body, err := receive(s, w, r, in.Account)
 		if err != nil {
 			dispatch.Refuse(w, err)
 			return

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcpmount/mcpmount/internal/dispatch"
+	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/transport"
 )
 
@@ -14,17 +15,20 @@ const (
 	typeEvents = "text/event-stream"
 )
 
-// receive reads the JSON body of r. The transport closes the Input's Account, also after an error.
-func receive(s *transport.Server, w http.ResponseWriter, r *http.Request) (dispatch.Input, []byte, error) {
+// inputOf returns whose r is. The transport closes its Account.
+func inputOf(s *transport.Server, r *http.Request) dispatch.Input {
 	caller := s.Identify(r)
-	in := dispatch.Input{HTTP: r, Caller: caller, Account: s.NewAccount(caller)}
+	return dispatch.Input{HTTP: r, Caller: caller, Account: s.NewAccount(caller)}
+}
+
+// receive reads the JSON body of r.
+func receive(s *transport.Server, w http.ResponseWriter, r *http.Request, account *inflight.Account) ([]byte, error) {
 	if declared := r.Header.Get("Content-Type"); declared != typeJSON {
 		if mediaType, _, _ := mime.ParseMediaType(declared); mediaType != typeJSON {
-			return in, nil, dispatch.Refusal(http.StatusUnsupportedMediaType, "Content-Type must be %s", typeJSON)
+			return nil, dispatch.Refusal(http.StatusUnsupportedMediaType, "Content-Type must be %s", typeJSON)
 		}
 	}
-	body, err := s.ReadBody(w, r, in.Account)
-	return in, body, err
+	return s.ReadBody(w, r, account)
 }
 
 // accepts reports which of the two kinds of reply the client takes. One that does

@@ -47,8 +47,9 @@ func Streamable(e Endpoint) http.Handler {
 
 // post serves one message, and returns buffer as it has grown.
 func post(s *transport.Server, w http.ResponseWriter, r *http.Request, session string, buffer []byte) []byte {
-	in, body, err := receive(s, w, r)
+	in := inputOf(s, r)
 	defer in.Account.Close()
+	body, err := receive(s, w, r, in.Account)
 	json, events := accepts(r)
 	if err == nil && !json && !events {
 		err = dispatch.Refusal(http.StatusBadRequest, "Accept must list %s or %s", typeJSON, typeEvents)

@@ -196,7 +196,7 @@ func (l *listener) enqueue(q queued, limit int) {
 		l.stop(errOverflow)
 	default:
 		l.queue = append(l.queue, q)
-		l.waiting = l.waiting + len(q.frame)
+		l.waiting += len(q.frame)
 		l.startDrain()
 	}
 }
@@ -207,7 +207,7 @@ func (l *listener) acknowledge(frame []byte) {
 	defer l.mu.Unlock()
 	if !l.closed {
 		l.queue = slices.Insert(l.queue, 0, queued{frame: frame})
-		l.waiting = l.waiting + len(frame)
+		l.waiting += len(frame)
 		l.held = false
 		l.startDrain()
 	}
@@ -231,7 +231,7 @@ func (l *listener) drain() {
 		q := l.queue[0]
 		l.queue[0] = queued{}
 		l.queue = l.queue[1:]
-		l.waiting = l.waiting - len(q.frame)
+		l.waiting -= len(q.frame)
 		l.mu.Unlock()
 		e, err := l.d.whole(event{Data: q.frame, Stored: q.stored})
 		if err == nil && len(e.Data) > 0 {

@@ -7,8 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpmount/mcpmount/internal/inflight"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 // A Handler is a *mcpmount.Handler.
 type Handler interface {
 	http.Handler
-	mark() Mark
+	endpointMark() Mark
 }
 
 // A Mark makes the handler that embeds it a Handler, without adding to its exported methods.
@@ -28,23 +28,23 @@ func NewMark(admit func(http.ResponseWriter, *http.Request) bool) Mark {
 // NoteAuth records, for the line at start, what checks the callers of h, if that is a Handler.
 func NoteAuth(h http.Handler, auth string) {
 	if own, ok := h.(Handler); ok {
-		own.mark().auth.Store(&auth)
+		own.endpointMark().auth.Store(&auth)
 	}
 }
 
 // AuthOf returns what NoteAuth has recorded, or "".
 func AuthOf(h Handler) string {
-	if auth := h.mark().auth.Load(); auth != nil {
+	if auth := h.endpointMark().auth.Load(); auth != nil {
 		return *auth
 	}
 	return ""
 }
 
-func (m Mark) mark() Mark { return m }
+func (m Mark) endpointMark() Mark { return m }
 
 // Checked returns next for the requests whose Host and Origin h allows.
 func Checked(h Handler, next http.HandlerFunc) http.Handler {
-	admit := h.mark().admit
+	admit := h.endpointMark().admit
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if admit(w, r) {
 			next(w, r)

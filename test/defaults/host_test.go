@@ -109,7 +109,7 @@ func TestOnlyARouteThatMakesProgressOutlastsTheLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		srv := serverOf(document(`/import: {post: {operationId: import}}, /stall: {post: {operationId: stall}}`), openapi.Options{Handler: api})
 		h := endpoint(srv)
-		defer h.Shutdown(context.Background()) //nolint:errcheck // nothing is running by then
+		defer h.Shutdown(context.Background())
 		testkit.Contains(t, post(h, "alice", callOf("import", `{}`)), "row 4")
 		testkit.Contains(t, post(h, "alice", callOf("stall", `{}`)), `"isError":true`, "no progress", "may have been carried out")
 	})
@@ -125,7 +125,7 @@ func TestACallThatAnOlderClientLeftEnds(t *testing.T) {
 			return "", ctx.Err()
 		})
 		h := endpoint(srv)
-		defer h.Shutdown(context.Background()) //nolint:errcheck // nothing is running by then
+		defer h.Shutdown(context.Background())
 		hello := httptest.NewRecorder()
 		h.ServeHTTP(hello, request("alice", `"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"c","version":"1"}}`))
 		left, leave := context.WithTimeout(t.Context(), time.Second)

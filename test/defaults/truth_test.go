@@ -111,8 +111,9 @@ func TestShutdownLetsAWriteOf2024Finish(t *testing.T) {
 	listening := testkit.Wire{URL: url, Version: testkit.Modern}.Request(t, "subscriptions/listen", `"notifications":{"toolsListChanged":true}`)
 	go func() {
 		<-entered
-		go h.Shutdown(t.Context())    //nolint:errcheck // the reply shows its effect
-		for listening.Next() != nil { // it ends when the shutdown has begun
+		go h.Shutdown(t.Context())
+		for open := true; open; { // it ends when the shutdown has begun
+			_, open = listening.Line()
 		}
 		close(finish)
 	}()

@@ -78,8 +78,7 @@ func describeBody(value []byte) string {
 	}
 	s := rawjson.Scan(body)
 	outline := appendOutline(nil, &s)
-	switch {
-	case len(outline) == len(body) || len(body) > wholeBody:
+	if len(outline) == len(body) || len(body) > wholeBody {
 		return "\n\n" + string(outline)
 	}
 	return "\n\n" + string(outline) + "\n\nIn full:\n\n" + string(body)

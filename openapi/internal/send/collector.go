@@ -220,8 +220,8 @@ func (c *collector) noAnswer(call context.Context) error {
 
 const cancelled = "the call was cancelled or ran out of time"
 
-// finish returns the response of a closed collector, ready for a model.
-func (c *collector) finish(call context.Context) *Response {
+// finish makes the response of a closed collector ready for a model.
+func (c *collector) finish(call context.Context) {
 	r := &c.response
 	if r.Cut == "" && r.length > r.Size {
 		r.breakOff(c.method, fmt.Sprintf("the API had announced %d", r.length))
@@ -230,5 +230,4 @@ func (c *collector) finish(call context.Context) *Response {
 		c.decompress(call)
 	}
 	r.explainStatus(c.method)
-	return r
 }

@@ -125,7 +125,7 @@ func (t *Remote) Send(ctx context.Context, _ http.Header, request Request) (*Res
 		}
 		return nil, t.failed(ctx, r, append(secrets, valuesIn(req.Header, r, mayBeSecret)...), err)
 	case j.seeOther != nil:
-		resp.Remarks = append(j.followed, seeOther)
+		resp.Remarks = slices.Concat(j.followed, []string{seeOther})
 	default:
 		resp.Remarks = slices.Concat(remarks, j.followed, resp.Remarks)
 	}

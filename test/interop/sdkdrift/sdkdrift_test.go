@@ -45,8 +45,9 @@ func write(t *testing.T, file, text string) {
 	testkit.Equal(t, "write", os.WriteFile(file, []byte(text), 0o600), nil)
 }
 
-func TestANewFieldIsKeptAndANewRevisionRefused(t *testing.T) {
+func TestHarmlessChangesAreCopedWith(t *testing.T) {
 	output := probe(t, []change{
+		{"mcp/features.go", "sortedKeys", "keysInOrder"},
 		{"mcp/protocol.go", "type CallToolResult struct {", "type CallToolResult struct {\nNovel string `json:\"novel,omitempty\"`"},
 		{"mcp/shared.go", "var supportedProtocolVersions = []string{", `var supportedProtocolVersions = []string{"2099-01-01",`},
 	})
