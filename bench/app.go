@@ -26,6 +26,9 @@ const (
 	smallWant      = "SKU-00000"
 )
 
+// itemSize is about how many bytes an item has in JSON.
+const itemSize = 300
+
 type item struct {
 	ID          int      `json:"id"`
 	SKU         string   `json:"sku"`
@@ -70,7 +73,7 @@ func encode[T any](value T) []byte {
 func itemList(size int) []byte {
 	return encode(struct {
 		Items []item `json:"items"`
-	}{items(size / 300)})
+	}{items(size / itemSize)})
 }
 
 // restApp returns the app that every server fronts. Its routes do next to
@@ -134,7 +137,7 @@ func mountedServer(operations int, opts *openapi.Options) (*mcp.Server, error) {
 	return srv, err
 }
 
-// mountedApp is the four-line mount, so with validation and every guard on. Its list is not shortened.
+// mountedApp is the four-line mount, so with validation and every guard on. The result of list_items is not shortened.
 func mountedApp(operations, listSize int) (http.Handler, error) {
 	r := restApp(listSize)
 	srv, err := mountedServer(operations, &openapi.Options{Handler: r, WholeResults: listSize > 0})

@@ -37,24 +37,18 @@ func wrappedApp(wrap wrapper, chain ...mcp.Middleware) (http.Handler, error) {
 }
 
 // signedIn returns a server that is sent one RS256 token again and again.
+// The token is made in the server's own process, so it hands that out too.
 func signedIn(name string, build func(*auth.Guard) (http.Handler, error)) server {
-	return withToken(name, func() (http.Handler, string, error) {
-		issuer := testissuer.New(issuerURL)
-		guard, err := auth.New(&auth.Options{Resource: testissuer.Resource, Client: issuer.Client()}, auth.JWT{Issuer: issuerURL})
-		if err != nil {
-			return nil, "", err
-		}
-		app, err := build(guard)
-		return app, issuer.Token("user-1", "items:read items:write"), err
-	})
-}
-
-// withToken returns a server whose token is made in its own process, so it hands that out too.
-func withToken(name string, build func() (app http.Handler, token string, _ error)) server {
 	return server{
 		name: name,
 		handler: func(string) (http.Handler, error) {
-			app, token, err := build()
+			issuer := testissuer.New(issuerURL)
+			guard, err := auth.New(&auth.Options{Resource: testissuer.Resource, Client: issuer.Client()}, auth.JWT{Issuer: issuerURL})
+			if err != nil {
+				return nil, err
+			}
+			token := issuer.Token("user-1", "items:read items:write")
+			app, err := build(guard)
 			return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				if r.URL.Path == "/token" {
 					_, _ = io.WriteString(w, token)
@@ -72,11 +66,16 @@ func withToken(name string, build func() (app http.Handler, token string, _ erro
 			if _, err := c.exchange(rawRequest(http.MethodGet, addr, "/token", nil, "")); err != nil {
 				return nil, err
 			}
-			request := toolCall(modern, smallTool, smallArguments, smallWant)
-			request.header = map[string]string{"Authorization": "Bearer " + c.body.String()}
-			return request.dial(addr)
+			return bearing(c.body.String()).dial(addr)
 		},
 	}
+}
+
+// bearing returns the small call with a token.
+func bearing(token string) mcpRequest {
+	request := toolCall(modern, smallTool, smallArguments, smallWant)
+	request.header = map[string]string{"Authorization": "Bearer " + token}
+	return request
 }
 
 // sdkVerifier is the usual way with go-sdk, which has no verifier or cache of its own.
@@ -104,8 +103,7 @@ func authScenarios() []scenario {
 	})
 	peer.peer = true
 	noToken := server{name: "mcpmount, no token", dial: small.dial, handler: func(string) (http.Handler, error) { return wrappedApp(unwrapped) }}
-	signIn := scenario{name: "300 B call with a sign-in token", servers: []server{withToken("mcpmount", signInApp), noToken}}
-	token := scenario{name: "300 B call with an RS256 token", target: 2, servers: []server{
+	token := scenario{name: "300 B call with an RS256 token", charted: true, servers: []server{
 		signedIn("mcpmount", func(g *auth.Guard) (http.Handler, error) { return wrappedApp(g.Middleware) }),
 		signedIn("mcpmount, token sent but not checked", func(*auth.Guard) (http.Handler, error) { return wrappedApp(unwrapped) }),
 		noToken,
@@ -120,7 +118,7 @@ func authScenarios() []scenario {
 			return middleware.Filter(func(_ context.Context, item middleware.Item) bool { return keep(item) })
 		})
 	}
-	return []scenario{token, signIn, {name: "300 B call, by middleware", servers: []server{
+	return []scenario{token, {name: "300 B call, by middleware", servers: []server{
 		signedIn("None", func(g *auth.Guard) (http.Handler, error) { return wrappedApp(g.Middleware) }),
 		with("auth.Enforce", func() mcp.Middleware {
 			return auth.Enforce(auth.Rule{Tools: []string{"get_*"}, Scopes: []string{"items:read"}})

@@ -30,13 +30,14 @@ func addExtras(srv *mcp.Server) {
 	})
 }
 
-// against returns a scenario in which we and each peer get the same request. rest may be nil.
-func against(name string, target float64, listSize int, request mcpRequest, rest dialer) scenario {
-	sc := scenario{name: name, target: target, servers: []server{
+// against returns a scenario in which we and each peer get the same request.
+func against(name string, listSize int, request mcpRequest) scenario {
+	sc := scenario{name: name, charted: true, servers: []server{
 		{name: "mcpmount", dial: request.dial, handler: func(upstream string) (http.Handler, error) {
 			r := restApp(listSize)
-			// The peers list every tool and shorten no result.
-			opts := &openapi.Options{BaseURL: upstream, DisableSearch: true, WholeResults: listSize > 0}
+			// The peers list every tool and shorten no result. Other work gets the defaults.
+			listing := request.method == "tools/list"
+			opts := &openapi.Options{BaseURL: upstream, DisableSearch: listing, WholeResults: listing || listSize > 0}
 			if upstream == "" {
 				opts.Handler = r
 			}
@@ -52,40 +53,52 @@ func against(name string, target float64, listSize int, request mcpRequest, rest
 		sc.servers = append(sc.servers, server{name: "go-sdk, session", peer: true, dial: request.dial,
 			handler: func(upstream string) (http.Handler, error) { return sdkApp(listSize, upstream, false), nil }})
 	}
-	if rest != nil {
-		sc.servers = append(sc.servers, server{name: "the REST route", dial: rest, handler: func(string) (http.Handler, error) { return restApp(listSize), nil }})
-	}
 	return sc
 }
 
+// lastSKU is the end of itemList(size), which a shortened result would lack.
+func lastSKU(size int) string { return fmt.Sprintf("SKU-%05d", size/itemSize-1) }
+
 func callScenarios() []scenario {
-	small := toolCall(modern, smallTool, smallArguments, smallWant)
-	smallREST := restCall("GET", smallPath, "", smallWant)
-	list := func(name string, target float64, size int) scenario {
-		return against(name, target, size, toolCall(modern, "list_items", `{}`, smallWant), restCall("GET", "/items", "", smallWant))
+	small := func(version string) scenario {
+		request := toolCall(version, smallTool, smallArguments, smallWant)
+		return against("300 B call, "+version, 0, request).withFloor(request, route{method: "GET", target: smallPath})
+	}
+	list := func(name string, size int) scenario {
+		request := toolCall(modern, "list_items", `{}`, lastSKU(size))
+		sc := against(name, size, request).withFloor(request, route{method: "GET", target: "/items", listSize: size})
+		sc.slow = size > largeResult
+		sc.charted = !sc.slow
+		return sc
 	}
 	post := func(name string, size int) scenario {
-		body := string(itemList(size))
-		return against(name, 2, 0, toolCall(modern, "add_items", `{"body":`+body+`}`, smallWant), restCall("POST", "/items", body, smallWant))
+		body := itemList(size)
+		request := toolCall(modern, "add_items", `{"body":`+string(body)+`}`, smallWant)
+		sc := against(name, 0, request).withFloor(request, route{method: "POST", target: "/items", body: body})
+		sc.slow = size > largeResult
+		return sc
 	}
-	remote := against("300 B call to a remote API", 0, 0, small, nil)
+	request := toolCall(modern, smallTool, smallArguments, smallWant)
+	remote := against("300 B call to a remote API", 0, request)
 	remote.upstream = func() (http.Handler, error) { return restApp(0), nil }
+	remote.charted = false
 
 	flat := scenario{name: "300 B call, by catalogue"}
 	for _, tools := range []int{10, 1000, 10_000} {
-		flat.servers = append(flat.servers, server{name: fmt.Sprint(tools, " tools"), dial: small.dial,
+		flat.servers = append(flat.servers, server{name: fmt.Sprint(tools, " tools"), dial: request.dial,
 			handler: func(string) (http.Handler, error) { return mountedApp(tools, 0) }})
 	}
+	tools := mcpRequest{version: modern, method: "tools/list", want: `"name":"list_items"`} // the last by name
 	return []scenario{
-		against("300 B call, 2026-07-28", 3.5, 0, small, smallREST),
-		against("300 B call, 2025-11-25", 2, 0, toolCall(legacy, smallTool, smallArguments, smallWant), smallREST),
-		list("98 KB result", 8, largeResult),
-		list("980 KB result", 0, 10*largeResult),
-		against("List of 1,000 tools", 20, 0, mcpRequest{version: modern, method: "tools/list", want: "add_items"}, nil),
+		small(modern),
+		small(legacy),
+		list("98 KB result", largeResult),
+		list("980 KB result", 10*largeResult),
+		against("List of 1,000 tools", 0, tools).withFloor(tools, route{}),
 		post("POST of 1 KB", 1000),
 		post("POST of 1 MB", 1_000_000),
-		against("Resource read", 2, 0, mcpRequest{version: modern, method: "resources/read", name: noteURI, params: `"uri":"` + noteURI + `"`, want: "Orders"}, nil),
-		against("Prompt get", 2, 0, mcpRequest{version: modern, method: "prompts/get", name: "review", params: `"name":"review","arguments":{"topic":"returns"}`, want: "Orders"}, nil),
+		against("Resource read", 0, mcpRequest{version: modern, method: "resources/read", name: noteURI, params: `"uri":"` + noteURI + `"`, want: "Orders"}),
+		against("Prompt get", 0, mcpRequest{version: modern, method: "prompts/get", name: "review", params: `"name":"review","arguments":{"topic":"returns"}`, want: "Orders"}),
 		remote,
 		flat,
 	}

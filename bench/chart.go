@@ -5,14 +5,14 @@ import (
 	"html"
 )
 
-// drawChart draws, for each scenario with a target, our CPU as a share of the best peer's.
+// drawChart draws, for each charted scenario, our CPU as a share of the best peer's.
 func drawChart(results []result) []byte {
 	const left, width, row = 250, 380, 44
 	var body []byte
 	y := 44
 	for _, r := range results {
 		best := r.bestPeer()
-		if r.target == 0 || best < 0 {
+		if !r.charted || best < 0 {
 			continue
 		}
 		ours := r.figures[0].cpu

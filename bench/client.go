@@ -33,6 +33,7 @@ type mcpRequest struct {
 	params  string            // the members of params besides _meta
 	meta    string            // more members of _meta
 	header  map[string]string // more headers, such as Authorization
+	query   string            // of the URL, with its "?"
 	want    string            // text that the response must hold
 
 	capabilities string // in place of the usual ones
@@ -41,17 +42,6 @@ type mcpRequest struct {
 // toolCall returns the request that calls a tool.
 func toolCall(version, tool, arguments, want string) mcpRequest {
 	return mcpRequest{version: version, method: "tools/call", name: tool, params: `"name":"` + tool + `","arguments":` + arguments, want: want}
-}
-
-// restCall returns a dialer for a plain HTTP request. body may be empty.
-func restCall(method, path, body, want string) dialer {
-	return func(addr string) (worker, error) {
-		c, err := connect(addr)
-		if err != nil {
-			return nil, err
-		}
-		return c, c.repeat(rawRequest(method, addr, path, map[string]string{"Content-Type": "application/json"}, body), want)
-	}
 }
 
 func (r mcpRequest) body(id int) string {
@@ -80,7 +70,7 @@ func (r mcpRequest) raw(addr, session, body string) []byte {
 		header["Mcp-Name"] = r.name
 	}
 	maps.Copy(header, r.header)
-	return rawRequest(http.MethodPost, addr, "/mcp", header, body)
+	return rawRequest(http.MethodPost, addr, "/mcp"+r.query, header, body)
 }
 
 func (r mcpRequest) dial(addr string) (worker, error) {
@@ -97,13 +87,23 @@ func (r mcpRequest) open(addr string) (*connection, error) {
 	if err != nil || r.version == modern {
 		return c, err
 	}
-	header, err := c.exchange(r.raw(addr, "", `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"`+r.version+
-		`","capabilities":`+capabilities+`,"clientInfo":`+clientInfo+`}}`))
-	if err == nil {
-		c.session = header.Get("Mcp-Session-Id")
-		_, err = c.exchange(r.raw(addr, c.session, `{"jsonrpc":"2.0","method":"notifications/initialized"}`))
-	}
+	c.session, err = r.initialize(c, addr)
 	return c, err
+}
+
+// initialize opens an older client's session, and returns its id.
+func (r mcpRequest) initialize(c *connection, addr string) (session string, _ error) {
+	header, err := c.exchange(r.raw(addr, "", r.initializeBody()))
+	if err != nil {
+		return "", err
+	}
+	session = header.Get("Mcp-Session-Id")
+	_, err = c.exchange(r.raw(addr, session, `{"jsonrpc":"2.0","method":"notifications/initialized"}`))
+	return session, err
+}
+
+func (r mcpRequest) initializeBody() string {
+	return `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"` + r.version + `","capabilities":` + capabilities + `,"clientInfo":` + clientInfo + `}}`
 }
 
 func rawRequest(method, addr, path string, header map[string]string, body string) []byte {

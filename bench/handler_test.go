@@ -37,7 +37,7 @@ func BenchmarkHandler(b *testing.B) {
 		"older": toolCall(legacy, smallTool, smallArguments, smallWant),
 		"large": toolCall(modern, "list_items", `{}`, smallWant),
 		"post":  toolCall(modern, "add_items", `{"body":`+string(itemList(1000))+`}`, smallWant),
-		"list":  {version: modern, method: "tools/list", want: "add_items"},
+		"list":  {version: modern, method: "tools/list", query: "?tools=all", want: "add_items"},
 	} {
 		b.Run(name, func(b *testing.B) {
 			app, err := mountedApp(catalogue, largeResult)

@@ -1,7 +1,9 @@
-// Bench measures mcpmount over loopback, beside the bare REST route and the
+// Bench measures mcpmount over loopback, beside a bare net/http handler and the
 // fastest Go peers. docs/performance.md gives the method and current figures.
+// If MCPMOUNT_CORPUS names the folder of public documents, two of them are listed too.
 //
 //	go run . [-run REGEXP] [-rounds N] [-chart FILE]   CPU, throughput and p99
+//	go run . -others                                   beside FastMCP and mcp-use
 //	go run . -listeners 10000                          memory and broadcasts
 //	go run . -tasks 10000                              memory for each waiting task
 //	go run . -startup                                  the command's start
@@ -21,6 +23,7 @@ import (
 type settings struct {
 	rounds  int
 	round   time.Duration
+	warmUp  time.Duration // at least one round
 	conns   int
 	procs   int
 	profile string
@@ -30,15 +33,16 @@ func main() {
 	var s settings
 	pattern := flag.String("run", "", "measure only the scenarios whose names match this `regexp`")
 	flag.IntVar(&s.rounds, "rounds", 15, "interleaved rounds for each server")
-	flag.DurationVar(&s.round, "round", 200*time.Millisecond, "the length of a round")
+	flag.DurationVar(&s.round, "round", 120*time.Millisecond, "the length of a round")
 	flag.IntVar(&s.conns, "conns", 8, "concurrent connections")
 	flag.IntVar(&s.procs, "procs", 1, "GOMAXPROCS of each server")
 	flag.StringVar(&s.profile, "profile", "", "write a CPU and a mutex profile of each scenario's first server, to `file` and file.mutex")
-	chart := flag.String("chart", "", "draw the scenarios that have a target into this SVG `file`")
+	chart := flag.String("chart", "", "draw the scenarios with a Go peer into this SVG `file`")
 	listeners := flag.Int("listeners", 0, "measure this `number` of open streams instead")
 	tasks := flag.Int("tasks", 0, "measure this `number` of waiting tasks instead")
 	soak := flag.Int("soak", 0, "run this `number` of mixed calls instead, and check that nothing leaks")
 	startup := flag.Bool("startup", false, "time the start of the command instead")
+	others := flag.Bool("others", false, "measure FastMCP and mcp-use instead; it needs python-mcp and node in PATH, and npm ci in ./others")
 	child := flag.String("serve", "", "serve one scenario's server; the benchmark starts itself so")
 	upstream := flag.String("upstream", "", "with -serve, the `URL` of the scenario's upstream")
 	flag.Parse()
@@ -51,6 +55,8 @@ func main() {
 		err = measureListeners(s, *listeners)
 	case *tasks > 0:
 		err = measureTasks(s, *tasks)
+	case *others:
+		err = measureOthers(s)
 	case *startup:
 		err = measureStartup(s)
 	case *soak > 0:

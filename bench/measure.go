@@ -21,7 +21,8 @@ type figures struct {
 	cpu   float64 // µs of the server's CPU for each request
 	ratio float64 // of cpu to the first server's in the same round
 	rate  float64 // requests a second, as fast as it goes
-	p99   float64 // µs, at a rate that is the same for all
+	p99   float64 // µs, at a rate that is the same for all; 0 for slow work
+	peak  int     // MB of resident memory, if the scenario shows it
 }
 
 // A contestant is a running server with its connections.
@@ -32,7 +33,7 @@ type contestant struct {
 }
 
 func enter(s settings, sc scenario, srv server, upstream, profile string) (*contestant, error) {
-	p, err := start(s, sc.name, srv.name, upstream, profile)
+	p, err := srv.start(s, sc.name, upstream, profile)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +46,7 @@ func enter(s settings, sc scenario, srv server, upstream, profile string) (*cont
 		}
 		c.workers = append(c.workers, w)
 	}
-	if _, err := c.load(s.round, 0); err != nil { // warm up
+	if _, err := c.load(max(s.round, s.warmUp), 0); err != nil {
 		c.leave()
 		return nil, fmt.Errorf("%s: %w", srv.name, err)
 	}
@@ -61,6 +62,11 @@ func (c *contestant) leave() {
 
 func measure(s settings, sc scenario) (result, error) {
 	r, upstream := result{scenario: sc}, ""
+	pacedRounds := (s.rounds + 2) / 3
+	if sc.slow {
+		s.conns = 1
+		pacedRounds = 0
+	}
 	if sc.upstream != nil {
 		p, err := start(s, sc.name, upstreamName, "", "")
 		if err != nil {
@@ -101,7 +107,7 @@ func measure(s settings, sc scenario) (result, error) {
 	for _, c := range field {
 		pace = min(pace, median(c.rate)/2)
 	}
-	err := inTurns((s.rounds+2)/3, func(c *contestant) error {
+	err := inTurns(pacedRounds, func(c *contestant) error {
 		times, err := c.load(s.round, pace)
 		if err == nil {
 			slices.Sort(times)
@@ -117,7 +123,14 @@ func measure(s settings, sc scenario) (result, error) {
 		for round, cpu := range c.cpu {
 			ratios[round] = cpu / field[0].cpu[round]
 		}
-		r.figures = append(r.figures, figures{median(c.cpu), median(ratios), median(c.rate), median(c.p99s)})
+		f := figures{cpu: median(c.cpu), ratio: median(ratios), rate: median(c.rate)}
+		if !sc.slow {
+			f.p99 = median(c.p99s)
+		}
+		if sc.memory {
+			f.peak = c.peakMemory()
+		}
+		r.figures = append(r.figures, f)
 	}
 	return r, nil
 }
@@ -184,10 +197,18 @@ func (r result) rows() string {
 		ratio := fmt.Sprintf("%.2f", f.ratio)
 		if i == 0 {
 			work, ratio = r.name, ""
-		} else if i == r.bestPeer() && r.target > 0 {
-			ratio = fmt.Sprintf("**%s** (aim %g)", ratio, r.target)
+		} else if i == r.bestPeer() {
+			ratio = "**" + ratio + "**"
 		}
-		fmt.Fprintf(&table, "| %s | %s | %.1f | %s | %.0f | %.0f |\n", work, r.servers[i].name, f.cpu, ratio, f.rate, f.p99)
+		name := r.servers[i].name
+		if f.peak > 0 {
+			name += fmt.Sprintf(" (peak %d MB)", f.peak)
+		}
+		p99 := ""
+		if f.p99 > 0 {
+			p99 = fmt.Sprintf("%.0f", f.p99)
+		}
+		fmt.Fprintf(&table, "| %s | %s | %.1f | %s | %.0f | %s |\n", work, name, f.cpu, ratio, f.rate, p99)
 	}
 	return table.String()
 }

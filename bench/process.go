@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"runtime/pprof"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -27,6 +28,8 @@ type process struct {
 	cmd  *exec.Cmd
 	in   io.WriteCloser
 	out  *bufio.Reader
+
+	scratch string // its temporary folder, which is deleted when it ends
 }
 
 type usage struct {
@@ -40,8 +43,24 @@ func start(s settings, scenario, server, upstream, profile string) (*process, er
 	if err != nil {
 		return nil, err
 	}
-	p := &process{cmd: exec.Command(self, "-serve", scenario+"|"+server, "-upstream", upstream, "-profile", profile)} //nolint:gosec // this very program
-	p.cmd.Env = append(os.Environ(), "GOMAXPROCS="+strconv.Itoa(s.procs))
+	return launch(s, server, exec.Command(self, "-serve", scenario+"|"+server, "-upstream", upstream, "-profile", profile)) //nolint:gosec // this very program
+}
+
+func (srv server) start(s settings, scenario, upstream, profile string) (*process, error) {
+	if srv.command != nil {
+		return launch(s, srv.name, srv.command(upstream))
+	}
+	return start(s, scenario, srv.name, upstream, profile)
+}
+
+// launch starts a server, and waits until it has printed its address.
+func launch(s settings, server string, cmd *exec.Cmd) (*process, error) {
+	scratch, err := os.MkdirTemp("", "bench")
+	if err != nil {
+		return nil, err
+	}
+	p := &process{cmd: cmd, scratch: scratch}
+	p.cmd.Env = append(cmd.Environ(), "GOMAXPROCS="+strconv.Itoa(s.procs), "TMPDIR="+scratch)
 	p.cmd.Stderr = os.Stderr
 	p.in, err = p.cmd.StdinPipe()
 	if err != nil {
@@ -74,6 +93,15 @@ func (p *process) usage(collect bool) (u usage, err error) {
 func (p *process) stop() {
 	_ = p.in.Close()
 	_ = p.cmd.Wait()
+	_ = os.RemoveAll(p.scratch)
+}
+
+// peakMemory returns the most MB that the child has had resident, or 0 where there is no /proc.
+// Getrusage would count this process's peak too, which a child inherits.
+func (p *process) peakMemory() int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+	kib, _ := strconv.Atoi(strings.TrimSpace(between(status, "VmHWM:", "k")))
+	return kib * 1024 / 1e6
 }
 
 func serveChild(name, upstream, profile string) error {

@@ -64,8 +64,8 @@ func protocolScenarios() []scenario {
 			return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return srv }, &mcp.StreamableHTTPOptions{Stateless: stateless, JSONResponse: plain}), nil
 		}
 	}
-	pair := func(name string, target float64, theirs func(string) (http.Handler, error), dialOurs, dialTheirs dialer) scenario {
-		return scenario{name: name, target: target, servers: []server{{name: "mcpmount", handler: ours, dial: dialOurs}, {name: "go-sdk", peer: true, handler: theirs, dial: dialTheirs}}}
+	pair := func(name string, theirs func(string) (http.Handler, error), dialOurs, dialTheirs dialer) scenario {
+		return scenario{name: name, servers: []server{{name: "mcpmount", handler: ours, dial: dialOurs}, {name: "go-sdk", peer: true, handler: theirs, dial: dialTheirs}}}
 	}
 	small := toolCall(modern, smallTool, smallArguments, smallWant)
 	progress := toolCall(modern, "progress", `{}`, "notifications/progress")
@@ -77,11 +77,13 @@ func protocolScenarios() []scenario {
 		r.Handle("/mcp", mcpmount.NewHandler(srv, &mcpmount.Options{WebSocket: true, LegacySSE: true}))
 		return r, err
 	}
+	typed := pair("Typed mcp.AddTool tool", sdk(true, true), small.dial, small.dial)
+	typed.charted = true
 	return []scenario{
-		pair("Typed mcp.AddTool tool", 2, sdk(true, true), small.dial, small.dial),
-		pair("Call with progress", 0, sdk(true, false), progress.dial, progress.dial),
-		pair("Elicitation, 2026-07-28", 0, sdk(true, true), asking(modern, "ask"), asking(modern, "ask_raw")),
-		pair("Elicitation, 2025-11-25", 0, sdk(false, false), asking(legacy, "ask"), asking(legacy, "ask_raw")),
+		typed,
+		pair("Call with progress", sdk(true, false), progress.dial, progress.dial),
+		pair("Elicitation, 2026-07-28", sdk(true, true), asking(modern, "ask"), asking(modern, "ask_raw")),
+		pair("Elicitation, 2025-11-25", sdk(false, false), asking(legacy, "ask"), asking(legacy, "ask_raw")),
 		{name: "300 B call, by transport", servers: []server{
 			{name: "Streamable HTTP", handler: allTransports, dial: small.dial},
 			{name: "WebSocket", handler: allTransports, dial: overSocket(small)},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -19,24 +20,52 @@ func resultScenarios() []scenario {
 			return r, err
 		}}
 	}
+	ask := func(source, question, want string) mcpRequest {
+		return toolCall(modern, "query_result", `{`+source+`,`+question+`}`, want)
+	}
+	const (
+		fresh   = `"tool":"list_items"`
+		counted = `"where":"@.id>=1010","count":true`
+		topTen  = `"sort":"-id","limit":10,"fields":"id,sku"`
+	)
+	count := func(size int) string { return fmt.Sprintf(`\"count\":%d,`, size/itemSize-10) }
+	shortened := toolCall(modern, "list_items", `{}`, "All of it is kept")
 	large := func(name string, size int) scenario {
-		ask := func(question, want string) mcpRequest {
-			return toolCall(modern, "query_result", `{"tool":"list_items",`+question+`}`, want)
-		}
 		return scenario{name: name, servers: []server{
-			with("shortened and kept", size, false, toolCall(modern, "list_items", `{}`, "was shortened")),
-			with("filtered and counted", size, false, ask(`"where":"@.id>10","count":true`, "count")),
-			with("two fields of the top ten", size, false, ask(`"sort":"-id","limit":10,"fields":"id,sku"`, "sku")),
-			with("whole", size, true, toolCall(modern, "list_items", `{}`, smallWant)),
+			with("whole", size, true, toolCall(modern, "list_items", `{}`, lastSKU(size))),
+			with("shortened and kept", size, false, shortened),
+			with("filtered and counted", size, false, ask(fresh, counted, count(size))),
+			with("two fields of the top ten", size, false, ask(fresh, topTen, lastSKU(size))),
 		}}
 	}
-	twenty := `{"tool":"` + smallTool + `","each":[` + strings.Repeat(smallArguments+",", 19) + smallArguments + `]}`
+	const huge = 10_000_000
+	ofKept := func(name, question, want string) server {
+		srv := with(name, huge, false, shortened)
+		srv.dial = func(addr string) (worker, error) {
+			c, err := connect(addr)
+			if err == nil {
+				err = c.repeat(shortened.raw(addr, "", shortened.body(1)), shortened.want)
+			}
+			if err != nil {
+				return nil, err
+			}
+			request := ask(`"result":"`+between(c.body.Bytes(), `"result":"`, `"`)+`"`, question, want)
+			return c, c.repeat(request.raw(addr, "", request.body(1)), want)
+		}
+		return srv
+	}
+	hundred := `{"tool":"` + smallTool + `","each":[` + strings.Repeat(smallArguments+",", 99) + smallArguments + `]}`
 	return []scenario{
 		large("Fitting a 98 KB result", largeResult),
 		large("Fitting a 980 KB result", 10*largeResult),
+		{name: "A query on a kept 10 MB", slow: true, servers: []server{
+			with("the result, whole", huge, true, toolCall(modern, "list_items", `{}`, lastSKU(huge))),
+			ofKept("filtered and counted", counted, count(huge)),
+			ofKept("two fields of the top ten", topTen, lastSKU(huge)),
+		}},
 		{name: "Batch", servers: []server{
-			with("20 calls of 300 B", 0, false, toolCall(modern, "batch_call", twenty, "done")),
-			with("one of them, direct", 0, false, toolCall(modern, smallTool, smallArguments, smallWant)),
+			with("one 300 B call", 0, false, toolCall(modern, smallTool, smallArguments, smallWant)),
+			with("a batch of 100", 0, false, toolCall(modern, "batch_call", hundred, `\"done\":100,`)),
 		}},
 	}
 }

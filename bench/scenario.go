@@ -2,6 +2,7 @@ package main
 
 import (
 	"net/http"
+	"os/exec"
 	"slices"
 )
 
@@ -10,24 +11,28 @@ type scenario struct {
 	name    string
 	servers []server // the first is ours; the others are compared with it
 
-	// target is how many times less CPU than the best peer we aim for; 0 for no aim.
-	target float64
+	charted bool // it is drawn beside its cheapest peer
+	slow    bool // a request takes many milliseconds, so it gets one connection and no p99
+	memory  bool // each server's peak memory is shown
 
 	// upstream, if set, runs in a process of its own, whose CPU is not counted.
 	upstream func() (http.Handler, error)
 
-	special bool // it has a command of its own
+	special bool // it has a flag of its own, and is not in the default run
 }
 
 // A server is one contestant. It runs in a process of its own.
 type server struct {
 	name string
-	peer bool // the target is measured against the cheapest peer
+	peer bool // the cheapest peer is marked
 
 	// handler builds it. upstream is the URL of the scenario's upstream, if any.
 	handler func(upstream string) (http.Handler, error)
 
-	// dial opens one connection. Most are made by mcpRequest.dial or restCall.
+	// command, in place of handler, starts a server that is not written in Go.
+	command func(upstream string) *exec.Cmd
+
+	// dial opens one connection. Most are made by mcpRequest.dial.
 	dial dialer
 }
 
@@ -41,5 +46,6 @@ type worker interface {
 }
 
 func scenarios() []scenario {
-	return slices.Concat(callScenarios(), protocolScenarios(), stdioScenarios(), authScenarios(), searchScenarios(), resultScenarios(), proxyScenarios(), taskScenarios(), []scenario{streamScenario()})
+	return slices.Concat(callScenarios(), listScenarios(), protocolScenarios(), stdioScenarios(), sessionScenarios(), authScenarios(), signInScenarios(),
+		searchScenarios(), resultScenarios(), invokeScenarios(), fileScenarios(), proxyScenarios(), taskScenarios(), []scenario{streamScenario(), othersScenario()})
 }

@@ -61,7 +61,7 @@ func timeServe(binary, spec string) (time.Duration, error) {
 	if _, _, err := net.SplitHostPort(addr); err != nil {
 		return 0, fmt.Errorf("the command printed %q", line)
 	}
-	w, err := mcpRequest{version: modern, method: "tools/list", want: "add_items"}.dial(addr)
+	w, err := mcpRequest{version: modern, method: "tools/list", query: "?tools=all", want: "add_items"}.dial(addr)
 	if err != nil {
 		return 0, err
 	}

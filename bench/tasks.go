@@ -59,7 +59,7 @@ func taskApp(string) (http.Handler, error) {
 // taskScenarios have no peer: neither go-sdk nor mcp-go has the extension.
 func taskScenarios() []scenario {
 	quick := toolCall(modern, "quick_route", "{}", "running")
-	return []scenario{{name: "tasks", servers: []server{
+	return []scenario{{name: "Tasks", servers: []server{
 		{name: "a call from a client without tasks", handler: taskApp, dial: quick.dial},
 		{name: "a call that might have become a task", handler: taskApp, dial: takingTasks(quick).dial},
 		{name: "a poll of a running tool", handler: taskApp, dial: pollOf("slow_tool")},

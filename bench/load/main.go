@@ -63,7 +63,7 @@ func mountOne(file string) error {
 	}
 	loaded := time.Now()
 	srv := mcp.NewServer(&mcp.Implementation{Name: "load", Version: "1"}, nil)
-	api, err := openapi.Mount(srv, doc, &openapi.Options{Handler: http.NotFoundHandler(), Logger: slog.New(slog.DiscardHandler)})
+	api, err := openapi.Mount(srv, doc, &openapi.Options{Handler: http.NotFoundHandler(), CompleteDocument: true, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"errors"
+	"net/http"
+	"sync"
+	"sync/atomic"
+)
+
+// sessionScenarios have more older clients take turns than the cache of sessions holds.
+func sessionScenarios() []scenario {
+	app := func(string) (http.Handler, error) { return mountedApp(catalogue, 0) }
+	return []scenario{{name: "300 B call, by older clients", memory: true, servers: []server{
+		{name: "20,000 clients", handler: app, dial: takingTurns(20_000)},
+		{name: "10 clients", handler: app, dial: takingTurns(10)},
+	}}}
+}
+
+// takingTurns opens so many sessions. Each call, on whichever connection, is that of the next one.
+func takingTurns(clients int) dialer {
+	request := toolCall(legacy, smallTool, smallArguments, smallWant)
+	var (
+		once  sync.Once
+		calls [][]byte
+		turn  atomic.Int64
+	)
+	return func(addr string) (worker, error) {
+		c, err := connect(addr)
+		if err != nil {
+			return nil, err
+		}
+		once.Do(func() {
+			for err == nil && len(calls) < clients {
+				var session string
+				session, err = request.initialize(c, addr)
+				if err == nil && session == "" {
+					err = errors.New("the server gave no session id")
+				}
+				calls = append(calls, request.raw(addr, session, request.body(1)))
+			}
+		})
+		return routine{stop: c.Close, work: func() error {
+			return c.expect(calls[turn.Add(1)%int64(clients)], []byte(request.want))
+		}}, err
+	}
+}
