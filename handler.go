@@ -24,6 +24,7 @@ import (
 	"github.com/mcpmount/mcpmount/internal/fit/files"
 	"github.com/mcpmount/mcpmount/internal/fit/search"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/inflight/access"
 	"github.com/mcpmount/mcpmount/internal/page"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/transport"
@@ -92,6 +93,9 @@ func NewHandler(srv *mcp.Server, opts *Options) *Handler {
 // ServeHTTP checks Host and Origin, and serves r on the transport that it asks
 // for. A browser gets a page.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if agent, ok := access.From(r.Context()).(access.Agent); ok {
+		agent.Arrive(r)
+	}
 	h.choose(r).ServeHTTP(w, r)
 }
 

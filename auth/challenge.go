@@ -73,7 +73,7 @@ func (a *admission) bearer(params map[string]string, scopes []string) string {
 	scopes = union(a.required, scopes)
 	if params["error"] != "insufficient_scope" {
 		scopes = union(g.opts.Scopes, scopes)
-	} else if a.caller != nil && a.caller.own {
+	} else if a.ownToken() != "" {
 		scopes = union(a.caller.Scopes, scopes) // a new grant has only what is asked for
 	}
 	params["scope"] = strings.Join(g.requestable(scopes), " ")

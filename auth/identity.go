@@ -3,8 +3,10 @@ package auth
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	sdkauth "github.com/modelcontextprotocol/go-sdk/auth"
@@ -80,7 +82,7 @@ type caller struct {
 	who   *inflight.Caller
 	token *string   // nil unless an issuer made it; fmt prints a pointer as an address
 	until time.Time // how long it may be cached
-	own   bool      // its token is an OwnIssuer's
+	own   *string   // its token, if that is an OwnIssuer's
 }
 
 var separators = strings.NewReplacer("%", "%25", "#", "%23", "@", "%40")
@@ -101,6 +103,9 @@ type admission struct {
 	caller   *caller  // nil if anonymous
 	header   *string  // the Authorization value that it came with, or nil
 	required []string // the scopes demanded on the way here, which a new token must have too
+
+	// arrival is the request as it reached mcpmount's Handler. The admissions of one request share it.
+	arrival *atomic.Pointer[http.Request]
 }
 
 type admissionKey struct{}
@@ -113,6 +118,13 @@ func admissionOf(ctx context.Context) *admission {
 // Value implements context.Context. An anonymous admission hides nothing that the
 // app's own middleware has put there.
 func (a *admission) Value(key any) any {
+	if value := a.ownValue(key); value != nil {
+		return value
+	}
+	return a.Context.Value(key)
+}
+
+func (a *admission) ownValue(key any) any {
 	switch key.(type) {
 	case admissionKey, access.GateKey, filelink.GuardKey:
 		return a
@@ -124,5 +136,8 @@ func (a *admission) Value(key any) any {
 	if a.caller != nil && key == sdk.TokenInfoKey() {
 		return &a.caller.info
 	}
-	return a.Context.Value(key)
+	return nil
 }
+
+// Arrive implements access.Agent. A tool may reach a second endpoint, which does not count.
+func (a *admission) Arrive(r *http.Request) { a.arrival.CompareAndSwap(nil, r) }

@@ -82,15 +82,22 @@ func (g *Guard) describe() error {
 		ScopesSupported:        g.requestable(g.opts.Scopes),
 		BearerMethodsSupported: []string{"header"},
 	})
-	m.handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodOptions {
-			document.ServeHTTP(w, r)
-			return
-		}
-		// The SDK's own answer does not allow MCP-Protocol-Version, which clients send here.
-		w.Header().Set("Access-Control-Allow-Origin", "*")
-		w.Header().Set("Access-Control-Allow-Headers", "*")
-		w.WriteHeader(http.StatusNoContent)
-	})
+	m.handler = metadataHandler{document: document}
 	return nil
+}
+
+type metadataHandler struct {
+	endpoint.SignIn
+	document http.Handler
+}
+
+func (h metadataHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodOptions {
+		h.document.ServeHTTP(w, r)
+		return
+	}
+	// The SDK's own answer does not allow MCP-Protocol-Version, which clients send here.
+	w.Header().Set("Access-Control-Allow-Origin", "*")
+	w.Header().Set("Access-Control-Allow-Headers", "*")
+	w.WriteHeader(http.StatusNoContent)
 }

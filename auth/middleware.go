@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync/atomic"
 
 	"github.com/mcpmount/mcpmount/internal/endpoint"
 	"github.com/mcpmount/mcpmount/internal/page"
@@ -78,9 +79,14 @@ func (h *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// One allocation holds the context and the copy of the request.
 	both := &struct {
 		admission
-		request http.Request
+		request    http.Request
+		newArrival atomic.Pointer[http.Request]
 	}{admission: admission{Context: r.Context(), guard: g}}
 	a := &both.admission
+	a.arrival = &both.newArrival
+	if outer != nil {
+		a.arrival = outer.arrival
+	}
 	var refused *refusal
 	if known {
 		a.caller = outer.caller
@@ -95,7 +101,7 @@ func (h *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			refused = h.checkPlace(r, a.caller)
 		}
 	}
-	if !known && a.caller != nil && a.caller.own {
+	if !known && a.ownToken() != "" {
 		if staysOpen(r) {
 			stop := a.endOnRevocation()
 			defer stop()
@@ -115,13 +121,16 @@ func (h *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	both.request = *r.WithContext(a)
+	if a.ReadOnly() && !known {
+		h.withholdBody(&both.request, a)
+	}
 	h.next.ServeHTTP(w, &both.request)
 }
 
 // cameWith reports whether values is the Authorization that a was verified by.
 func (a *admission) cameWith(values []string) bool {
 	if len(values) == 0 {
-		return a.header == nil || (a.caller != nil && a.caller.own) // InProcess has dropped it
+		return a.header == nil || a.ownToken() != "" // InProcess has dropped it
 	}
 	return a.header != nil && len(values) == 1 && values[0] == *a.header
 }

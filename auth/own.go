@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
 	"github.com/mcpmount/mcpmount/internal/endpoint"
-	"github.com/mcpmount/mcpmount/internal/inflight"
 )
 
 // An OwnIssuer is the Verifier for an authorization server inside the app, whose
@@ -82,7 +81,7 @@ func (v *ownVerifier) verify(ctx context.Context, g *Guard, token string) (*call
 	c, ok := v.callers.Get(id)
 	if !ok {
 		c = g.newCaller(*id, "")
-		c.own = true
+		c.own = new(strings.Clone(token))
 		v.callers.Add(id, c)
 	}
 	return unexpired(c)
@@ -102,11 +101,14 @@ func (h *guarded) publicHandler(r *http.Request) http.Handler {
 
 // sentPath returns the path as the client sent it, before any handler changed it.
 func sentPath(r *http.Request) string {
-	if !strings.HasPrefix(r.RequestURI, "/") { // it was made in process, as by mcptest
-		return r.URL.EscapedPath()
+	if strings.HasPrefix(r.RequestURI, "/") {
+		path, _, _ := strings.Cut(r.RequestURI, "?")
+		return path
 	}
-	path, _, _ := strings.Cut(r.RequestURI, "?")
-	return path
+	if whole, err := url.ParseRequestURI(r.RequestURI); err == nil { // RFC 9112 §3.2.2
+		return whole.EscapedPath()
+	}
+	return r.URL.EscapedPath() // it was made in process
 }
 
 // isEndpoint is stricter than mayBeEndpoint, as an OwnIssuer's paths reach the app unchanged.
@@ -117,29 +119,25 @@ func (h *guarded) isEndpoint(r *http.Request) bool {
 	return strings.TrimSuffix(sentPath(r), "/") == strings.TrimSuffix(h.guard.metadata.endpointPath, "/")
 }
 
-var (
-	errOnlyAtEndpoint = invalid("this token is good at the MCP endpoint alone")
-	errNotReadOnly    = &refusal{status: http.StatusInternalServerError, code: "server_error", description: "read-only access needs mcpmount's Handler in place of go-sdk's"}
-)
+var errOnlyAtEndpoint = invalid("this token is good at the MCP endpoint alone")
 
 // checkPlace refuses a caller whose credentials are not for where r leads.
 func (h *guarded) checkPlace(r *http.Request, c *caller) *refusal {
-	if c.own && !h.isEndpoint(r) {
+	if c.own != nil && !h.isEndpoint(r) {
 		return errOnlyAtEndpoint
 	}
-	if c.ReadOnly {
-		switch h.next.(type) {
-		case *mcp.StreamableHTTPHandler, *mcp.SSEHandler:
-			return errNotReadOnly
-		}
+	if c.ReadOnly && isSDKHandler(h.next) {
+		return errNotReadOnly
 	}
 	return nil
 }
 
-// token returns that of a caller of the OwnIssuer.
-func (a *admission) token() string {
-	token, _ := bearerToken([]string{*a.header}) // it has been verified
-	return token
+// ownToken returns the caller's token if that is the OwnIssuer's, or else "".
+func (a *admission) ownToken() string {
+	if a.caller == nil || a.caller.own == nil {
+		return ""
+	}
+	return *a.caller.own
 }
 
 // reportChallenge tells the OwnIssuer if the response asks for more scopes. A
@@ -151,56 +149,6 @@ func (a *admission) reportChallenge(w http.ResponseWriter) {
 	}
 	parsed, _ := oauthex.ParseWWWAuthenticate(values[:1]) // the Guard wrote it
 	if len(parsed) > 0 && parsed[0].Params["error"] == "insufficient_scope" {
-		a.guard.own.Challenged(a, a.token(), strings.Fields(parsed[0].Params["scope"]))
+		a.guard.own.Challenged(a, a.ownToken(), strings.Fields(parsed[0].Params["scope"]))
 	}
-}
-
-// ReadOnly tells the pipeline that the caller may only read.
-func (a *admission) ReadOnly() bool { return a.caller != nil && a.caller.ReadOnly }
-
-// InProcess implements access.Agent. The app's login knows nothing of an OwnIssuer's
-// token, and a cookie that came with it may be someone else's. So both are dropped.
-func (a *admission) InProcess(r *http.Request) (*http.Request, error) {
-	if a.ReadOnly() && r.Method != http.MethodGet && !passedPipeline(r.Context()) {
-		return nil, errors.New("the caller may only read")
-	}
-	if a.caller == nil || !a.caller.own {
-		return r, nil
-	}
-	delete(r.Header, "Authorization")
-	delete(r.Header, "Cookie")
-	if a.guard.own.ActAs == nil {
-		return r, nil
-	}
-	acting, err := a.guard.own.ActAs(r, &a.caller.Identity)
-	if err != nil {
-		return nil, err
-	}
-	if acting == nil {
-		return nil, errors.New("it returned no request")
-	}
-	if values := acting.Header["Authorization"]; len(values) > 0 { // which a Guard further in must not verify
-		inner := *a
-		inner.Context = acting.Context()
-		inner.header = new(values[0])
-		return acting.WithContext(&inner), nil
-	}
-	if acting == r {
-		return new(*r), nil // the copy says that it has changed
-	}
-	return acting, nil
-}
-
-// explainUnknownUser logs why a client is sent to sign in again and again.
-func (a *admission) explainUnknownUser() {
-	if a.caller != nil && a.caller.own && a.guard.own.ActAs == nil {
-		a.guard.opts.Logger.ErrorContext(a, "auth: a route answered 401 to a user who has signed in; set signin.Options.ActAs, so that the app's login knows them")
-	}
-}
-
-// passedPipeline reports whether ctx is from one of mcpmount's transports, which
-// keep a read-only caller to the tools that only read.
-func passedPipeline(ctx context.Context) bool {
-	inv := inflight.From(ctx)
-	return inv != nil && inv.Link != nil
 }

@@ -25,21 +25,23 @@ func staysOpen(r *http.Request) bool {
 func (a *admission) endOnRevocation() (stop func()) {
 	ctx, cancel := context.WithCancelCause(a.Context)
 	a.Context = ctx
-	token := a.token()
 	var check func()
 	check = func() {
 		if ctx.Err() != nil {
 			return
 		}
-		id, err := a.guard.own.Verify(ctx, token)
-		switch {
-		case !time.Now().Before(a.caller.Expiry):
-		case id == nil && err == nil:
+		if a.caller.isRevoked(ctx, a.guard) {
 			cancel(errRevoked)
-		default:
-			time.AfterFunc(watchEvery, check)
+			return
 		}
+		time.AfterFunc(watchEvery, check)
 	}
 	time.AfterFunc(watchEvery, check)
 	return func() { cancel(nil) }
+}
+
+// isRevoked is for a caller of g's OwnIssuer. Neither an outage nor expiry counts.
+func (c *caller) isRevoked(ctx context.Context, g *Guard) bool {
+	id, err := g.own.Verify(ctx, *c.own)
+	return id == nil && err == nil && time.Now().Before(c.Expiry)
 }

@@ -63,7 +63,7 @@ func (a *admission) Allow(need access.Need) error {
 	}
 	// Where scopes have a way of their own, a caller who is limited by scopes must
 	// not pass for a plain key. A caller who has yet to sign in is told of that way too.
-	scoped := a.caller == nil || a.caller.token != nil || a.caller.own || len(a.caller.Scopes) > 0
+	scoped := a.caller == nil || a.caller.token != nil || a.caller.own != nil || len(a.caller.Scopes) > 0
 	byScopes := scoped && slices.ContainsFunc(need, func(way access.Way) bool { return !way.NoToken })
 	alternatives := make([][]string, 0, 4)
 	for _, way := range need {

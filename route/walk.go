@@ -21,8 +21,8 @@ import (
 //
 // A router knows only paths. So beside its path parameters, a GET takes any
 // query, and a POST, PUT or PATCH any JSON object as its body; a Tool says more.
-// Walk never takes the MCP endpoint, nor a route that ends in *, behind which
-// anything may be mounted.
+// Walk never takes the MCP endpoint, the routes that auth and signin mount, or a
+// route that ends in *, behind which anything may be mounted.
 func Walk(r chi.Routes, selectors ...string) Source { return walk{r, slices.Clone(selectors)} }
 
 type walk struct {
@@ -66,7 +66,7 @@ func (w walk) addTo(b *builder) error {
 	errs := []error{chi.Walk(w.router, func(method, path string, handler http.Handler, _ ...func(http.Handler) http.Handler) error {
 		route, err := pattern.ParseRoute(path)
 		_, isMCP := handler.(endpoint.Handler)
-		if err != nil || isMCP || route.Spans() || strings.HasSuffix(path, "/mcp") {
+		if err != nil || isMCP || endpoint.IsSignIn(handler) || route.Spans() || strings.HasSuffix(path, "/mcp") {
 			return err
 		}
 		op := walked(method, route)

@@ -3,6 +3,7 @@ package signin_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"strings"
@@ -12,7 +13,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/auth/signin"
+	"github.com/mcpmount/mcpmount/call"
 	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/middleware"
 )
@@ -163,6 +166,44 @@ func TestReadOnlyAccess(t *testing.T) {
 	sdk := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return a.srv }, nil)
 	a.net.serve("app.example", a.guard.Middleware(sdk))
 	a.call(got.access, "handwritten").is(500, "read-only access needs mcpmount's Handler")
+}
+
+func TestReadOnlyAccessHoldsBehindAWrapper(t *testing.T) {
+	a := newApp(t, nil)
+	runs := 0
+	testkit.AddTool(a.srv, "handwritten", func(context.Context, *mcp.CallToolRequest) (string, error) {
+		runs++
+		return "", nil
+	})
+	b := a.browser("alice")
+	reader := a.redeem(b.allow(b.authorize(), "access", "read").answer().Get("code")).tokens()
+	writer := a.signIn("alice")
+	hide := func(h http.Handler) { a.net.serve("app.example", a.guard.Middleware(http.HandlerFunc(h.ServeHTTP))) }
+
+	hide(mcpmount.NewHandler(a.srv, nil))
+	a.works(reader)
+	a.call(reader.access, "handwritten").is(200, "only to read")
+
+	hide(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return a.srv }, &mcp.StreamableHTTPOptions{Stateless: true}))
+	a.call(reader.access, "handwritten").is(400)
+	testkit.Contains(t, a.log.String(), "use that in place of go-sdk's")
+	testkit.Equal(t, "runs for the reader", runs, 0)
+	a.call(writer.access, "handwritten").is(200)
+	testkit.Equal(t, "runs for the writer", runs, 1)
+}
+
+func TestARunningToolLosesItsRoutesWithItsGrant(t *testing.T) {
+	a := newApp(t, nil)
+	var before, after error
+	testkit.AddTool(a.srv, "long", func(ctx context.Context, _ *mcp.CallToolRequest) (string, error) {
+		_, before = call.Invoke(ctx, "whoami", struct{}{})
+		err := a.RevokeAll(ctx, "alice")
+		_, after = call.Invoke(ctx, "rename", struct{}{})
+		return "", err
+	})
+	a.call(a.signIn("alice").access, "long")
+	testkit.Equal(t, "error before", before, nil)
+	testkit.Contains(t, fmt.Sprint(after), "revoked")
 }
 
 func TestReadOnlyAccessHoldsBehindSearch(t *testing.T) {

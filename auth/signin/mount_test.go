@@ -3,18 +3,24 @@ package signin_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
 	"github.com/go-chi/chi/v5"
+	chimiddleware "github.com/go-chi/chi/v5/middleware"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/auth"
 	"github.com/mcpmount/mcpmount/auth/signin"
 	"github.com/mcpmount/mcpmount/internal/test/testkit"
+	"github.com/mcpmount/mcpmount/mcptest"
 	"github.com/mcpmount/mcpmount/openapi"
+	"github.com/mcpmount/mcpmount/route"
 )
 
 func serveSecret(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "secret") }
@@ -159,4 +165,43 @@ func TestAMissingActAsIsExplained(t *testing.T) {
 	a := newApp(t, func(o *signin.Options) { o.ActAs = nil })
 	a.call(a.signIn("alice").access, "whoami", "Cookie", "user=bob").is(401)
 	testkit.Contains(t, a.log.String(), "set signin.Options.ActAs")
+}
+
+func TestAWholeURLAsTheTargetOpensNothing(t *testing.T) {
+	a := newServer(t, nil)
+	private := http.StripPrefix("/private", a.guard.Middleware(http.HandlerFunc(serveSecret)))
+	w := httptest.NewRecorder()
+	private.ServeHTTP(w, httptest.NewRequest(http.MethodGet, origin+"/private/login", nil))
+	testkit.Equal(t, "status", w.Code, http.StatusUnauthorized)
+}
+
+func TestWalkLeavesOutSigningIn(t *testing.T) {
+	a := newApp(t, func(o *signin.Options) { o.Resource = origin + "/agent" })
+	doc := testkit.Must(route.Document(route.Walk(a.router, "GET /**")))
+	srv := testkit.NewServer(nil)
+	testkit.Must(openapi.Mount(srv, doc, &openapi.Options{Handler: a.router, Logger: a.opts.Logger}))
+	names := strings.Join(mcptest.Connect(t, mcpmount.NewHandler(srv, nil), nil).ToolNames(t), " ")
+	if !strings.Contains(names, "get_api_me") || strings.Contains(names, "oauth") {
+		t.Errorf("the tools are %s", names)
+	}
+}
+
+func TestRoutesGetTheCallsContextAndNotTheEndpoints(t *testing.T) {
+	type key string
+	a := newServer(t, nil)
+	a.Mount(a.router)
+	a.srv.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			return next(context.WithValue(ctx, key("span"), "inner"), method, req)
+		}
+	})
+	api := chi.NewRouter()
+	api.Use(func(http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			ctx := r.Context()
+			_, _ = fmt.Fprint(w, ctx.Value(key("span")), " ", ctx.Value(key("session")) == nil, " ", auth.FromContext(ctx).Subject)
+		})
+	})
+	a.router.With(a.guard.Middleware, chimiddleware.WithValue(key("span"), "outer"), chimiddleware.WithValue(key("session"), map[string]string{})).Handle("/mcp", a.endpoint(api))
+	a.call(a.signIn("alice").access, "whoami").is(200, "inner true alice")
 }

@@ -25,6 +25,7 @@ import (
 // verifier, and Mount it. It is safe for concurrent use, and needs no closing.
 type Server struct {
 	verifier
+	neverATool
 
 	opts     Options
 	resource *url.URL
@@ -42,7 +43,11 @@ type Server struct {
 	registrations, assertions, failures *limiter
 }
 
-type verifier = auth.Verifier
+// These keep a Server's embedded fields unexported.
+type (
+	verifier   = auth.Verifier
+	neverATool = endpoint.SignIn
+)
 
 // The endpoints and pages, under Options.Path.
 const (

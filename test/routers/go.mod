@@ -3,6 +3,7 @@ module github.com/mcpmount/mcpmount/test/routers
 go 1.26.0
 
 require (
+	github.com/alexedwards/scs/v2 v2.9.0
 	github.com/gin-gonic/gin v1.13.0
 	github.com/go-chi/chi/v5 v5.5.0
 	github.com/gorilla/csrf v1.7.3-0.20250123201450-9dd6af1f6d30

@@ -38,6 +38,9 @@ type Gate interface {
 
 // An Agent is a Gate whose caller may have credentials that the app's routes do not know.
 type Agent interface {
+	// Arrive is told that r has reached mcpmount's Handler.
+	Arrive(r *http.Request)
+
 	// InProcess returns a tool's request with a login that they do know. It returns
 	// r itself if the caller's own credentials will do.
 	InProcess(r *http.Request) (*http.Request, error)
