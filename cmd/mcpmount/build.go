@@ -45,7 +45,7 @@ func (f *sourceFlags) build(ctx context.Context, logger *slog.Logger) (*mcp.Serv
 }
 
 func (f *sourceFlags) mountUpstreams(ctx context.Context, srv *mcp.Server, logger *slog.Logger) (err error) {
-	if len(f.mounts) == 0 {
+	if !f.hasProxy() {
 		return nil
 	}
 	f.proxyOpts.Logger = logger

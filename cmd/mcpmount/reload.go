@@ -3,9 +3,12 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"sync"
+
+	"github.com/mcpmount/mcpmount/proxy"
 )
 
 // reloadOn reloads the sources at each signal, until stop.
@@ -49,9 +52,30 @@ func (f *sourceFlags) reload(ctx context.Context) error {
 	}
 	upstreams, err := f.resolveUpstreams()
 	if err == nil {
+		err = f.checkRenamed(upstreams)
+	}
+	if err == nil {
 		ctx, cancel := context.WithTimeout(ctx, drainTime)
 		defer cancel()
 		err = f.gateway.Reload(ctx, upstreams)
 	}
 	return errors.Join(append(errs, err)...)
+}
+
+// checkRenamed refuses a file in which an upstream with flags of its own may have
+// another name, as it would then be served without its guards.
+func (f *sourceFlags) checkRenamed(upstreams map[string]proxy.Upstream) error {
+	for _, s := range f.settings {
+		_, was := f.mounts[s.source]
+		_, is := upstreams[s.source]
+		if !was || is {
+			continue
+		}
+		for name := range upstreams {
+			if _, known := f.mounts[name]; !known {
+				return fmt.Errorf("%s names an upstream that is gone, and %q is new; restart with flags that fit %s", s, name, f.config)
+			}
+		}
+	}
+	return nil
 }

@@ -13,7 +13,8 @@ import (
 const scopeNotes = `
 With several sources, --NAME.FLAG is for the document or upstream of that name
 alone: --pets.base-url URL, --docs.read-only. A flag without a name is for every
-document or, if there is none, every upstream. --read-only is for all.
+document or, if there is none, every upstream. --read-only is for all. With both
+kinds, --confirm, --include, --exclude and --redact need a name.
 `
 
 // A setting is one use of a source's flag.

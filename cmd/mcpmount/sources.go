@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpmount/mcpmount/proxy"
@@ -21,6 +22,10 @@ const sourceNotes = ruleNotes + upstreamNotes + scopeNotes + secretNotes +
 const startTimeout = 20 * time.Second
 
 var namedSource = regexp.MustCompile(`^([\w-]+)=(.*)$`)
+
+// guardFlags keep something from the model. Without a name they would reach only the
+// documents, and so leave the upstreams beside them open.
+var guardFlags = []string{"confirm", "include", "exclude", "redact"}
 
 // sourceFlags are the flags that say where tools come from.
 type sourceFlags struct {
@@ -129,8 +134,22 @@ func (f *sourceFlags) checkSetting(s setting) error {
 		return misuse("%s applies to upstreams, and there are none", s)
 	case takers > 1 && slices.Contains([]string{"header", "query"}, s.flag):
 		return misuse("%s would go to %d sources; say whose it is, as --NAME.%s", s, takers, s.flag)
+	case len(f.documents) > 0 && f.hasProxy() && slices.Contains(guardFlags, s.flag):
+		return misuse("%s would not cover the upstreams; say whose it is, as --NAME.%s, where NAME is one of: %s", s, s.flag, f.names())
 	}
 	return nil
+}
+
+// hasProxy reports whether there are upstreams, or a reload may bring some.
+func (f *sourceFlags) hasProxy() bool { return len(f.mounts) > 0 || f.config != "" }
+
+// names lists the documents and the upstreams.
+func (f *sourceFlags) names() string {
+	var names []string
+	for _, d := range f.documents {
+		names = append(names, d.name)
+	}
+	return strings.Join(append(names, slices.Sorted(maps.Keys(f.mounts))...), ", ")
 }
 
 // isForDocuments reports whether every document takes s.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -49,6 +50,7 @@ func TestToolsOfSeveralSources(t *testing.T) {
 		"append read":               {upstream, "--keep-names", "--exclude=hint=destructive"},
 		"look n_erase":              {upstream, "--rename=n_read=look", "--n.include=id=look", "--n.include=id~^er"},
 		"getPet listPets n_read":    {pets, upstream, "--read-only"},
+		"getPet n_erase":            {pets, upstream, "--spec1.include=id=getPet", "--n.include=id=erase"},
 		"a_getPet b_every b_getPet": {"--spec=a=" + petsFile, "--spec=b=" + petsFile, "--read-only", "--a.exclude=id=listPets", "--b.rename=listPets=b_every"},
 	} {
 		output := strings.Split(execute(t, "", append([]string{"tools", "--json"}, args...)...), "|")
@@ -77,6 +79,9 @@ func TestMistakesAboutSourcesAreNamed(t *testing.T) {
 		`INFO msg="proxy: the upstream is up"`:  {"call", upstream, "--log-level=info", "n_read"},
 	} {
 		testkit.Contains(t, execute(t, "", args...), want)
+	}
+	for _, guard := range []string{"--confirm=method=DELETE", "--include=id=getPet", "--exclude=id~delete|erase", "--redact=name"} {
+		testkit.Contains(t, execute(t, "", "serve", pets, upstream, guard), "2|", "would not cover the upstreams", "one of: spec1, n")
 	}
 	t.Setenv("MCPMOUNT_BEARER_TOKEN", "secret")
 	testkit.Contains(t, execute(t, "", "tools", "--spec=a="+petsFile, pets), "would go to 2 APIs")
@@ -158,4 +163,36 @@ func TestHealthAndReload(t *testing.T) {
 	testkit.Contains(t, health(), `{"status":"ok"}`)
 	reload("{", fmt.Sprintf(servers, "b", notes(t)), "b_read new")
 	reload(fmt.Sprintf(document, "newer"), "{", "b_read newer")
+}
+
+// reloading starts the sources of args, and returns a function that reloads them from a new --config.
+func reloading(t *testing.T, servers string, args ...string) (*sourceFlags, func(servers string) error) {
+	config := file(t, `{"mcpServers":{`+servers+`}}`)
+	f := &sourceFlags{}
+	c := newCommand("serve", "", "")
+	f.register(c, (*specFlags).registerTarget)
+	c.addScoped(args)
+	testkit.Equal(t, "parsing", c.Parse(append(args, "--config="+config)), nil)
+	testkit.Equal(t, "resolving", f.resolve(c), nil)
+	testkit.Must(f.build(t.Context(), f.logger(io.Discard)))
+	t.Cleanup(f.close)
+	return f, func(servers string) error {
+		testkit.Equal(t, "saving", os.WriteFile(config, []byte(`{"mcpServers":{`+servers+`}}`), 0o600), nil)
+		return f.reload(t.Context())
+	}
+}
+
+func TestAReloadDoesNotShedAnUpstreamsFlags(t *testing.T) {
+	entry := fmt.Sprintf(`{"url":%q}`, notes(t))
+	f, reload := reloading(t, `"a":`+entry+`,"b":`+entry, "--a.read-only")
+	testkit.Contains(t, fmt.Sprint(reload(`"renamed":`+entry+`,"b":`+entry)), "--a.read-only names an upstream that is gone")
+	testkit.Equal(t, "the first upstream", f.gateway.Status()[0].Name, "a")
+	testkit.Equal(t, "removing it", reload(`"b":`+entry), nil)
+	testkit.Equal(t, "upstreams", len(f.gateway.Status()), 1)
+}
+
+func TestAReloadBringsTheFirstUpstream(t *testing.T) {
+	f, reload := reloading(t, "", pets, echoAPI(t))
+	testkit.Equal(t, "reloading", reload(fmt.Sprintf(`"a":{"url":%q}`, notes(t))), nil)
+	testkit.Equal(t, "its name", f.gateway.Status()[0].Name, "a")
 }
