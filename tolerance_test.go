@@ -103,3 +103,23 @@ func TestNoMessageNamesAGoType(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOlderClientGetsOnlyContentOfItsRevision(t *testing.T) {
+	sound := &mcp.AudioContent{MIMEType: "audio/wav", Data: []byte{1}}
+	link := &mcp.ResourceLink{Name: "report", URI: "x://1"}
+	called := &mcp.CallToolResult{Content: []mcp.Content{sound, link}}
+	prompt := &mcp.GetPromptResult{Messages: []*mcp.PromptMessage{{Role: "user", Content: sound}, {Role: "user", Content: link}}}
+	srv := testkit.NewServer(nil)
+	srv.AddTool(&mcp.Tool{Name: "a", InputSchema: map[string]string{"type": "object"}}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return called, nil
+	})
+	srv.AddPrompt(&mcp.Prompt{Name: "a"}, func(context.Context, *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) { return prompt, nil })
+	url := testkit.Serve(t, mcpmount.NewHandler(srv, nil))
+	// The oldest comes first, so the others show that the shared results stay as they were.
+	for _, c := range [][3]string{{"2024-11-05", "resource", "text"}, {"2025-03-26", "audio", "text"}, {"2025-06-18", "audio", "resource_link"}} {
+		wire := testkit.Wire{URL: url, Version: c[0]}.Initialize(t)
+		for _, method := range []string{"tools/call", "prompts/get"} {
+			testkit.Contains(t, wire.Request(t, method, `"name":"a"`).Result(), `"type":"`+c[1]+`"`, `"type":"`+c[2]+`"`, "AQ==", "x://1")
+		}
+	}
+}

@@ -4,7 +4,6 @@ package proxy
 
 import (
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -18,12 +17,6 @@ import (
 
 // oldNotFound is the code for an unknown resource before 2026-07-28.
 const oldNotFound = -32002
-
-// The first revisions with these kinds of content.
-const (
-	withAudio = "2025-03-26"
-	withLinks = "2025-06-18"
-)
 
 // translate returns an upstream's error as the client's revision has it.
 func (back *relay) translate(err error, r *client.Request) error {
@@ -72,24 +65,11 @@ func allAccepted(answers mcp.InputResponseMap, pages int) bool {
 	return true
 }
 
-// inRevision returns a block as a kind that the revision has. A client fails the
-// whole result for one that it does not know. In 2026-07-28, extensions may add kinds.
+// inRevision returns a block as a kind that the revision has, also where go-sdk
+// runs the transport. In 2026-07-28, extensions may add kinds.
 func inRevision(version string, block mcp.Content) mcp.Content {
-	switch c := block.(type) {
-	case *mcp.AudioContent:
-		if version < withAudio {
-			sound := &mcp.ResourceContents{URI: proxyScheme + "audio", MIMEType: c.MIMEType, Blob: c.Data}
-			return &mcp.EmbeddedResource{Meta: c.Meta, Annotations: c.Annotations, Resource: sound}
-		}
-	case *mcp.ResourceLink:
-		if version < withLinks {
-			text := strings.TrimSpace(fmt.Sprintf("The resource %q is at %s\n%s", c.Name, c.URI, c.Description))
-			return &mcp.TextContent{Meta: c.Meta, Annotations: c.Annotations, Text: text}
-		}
-	case *otherContent:
-		if version < wire.Modern {
-			return &mcp.TextContent{Text: string(c.text)}
-		}
+	if other, ok := block.(*otherContent); ok && version < wire.Modern {
+		return &mcp.TextContent{Text: string(other.text)}
 	}
-	return block
+	return wire.ContentIn(version, block)
 }

@@ -28,6 +28,7 @@ func (x *exchange) appendResult(dst []byte, result mcp.Result) (_ []byte, err er
 	if task, ok := result.(*inflight.TaskResult); ok {
 		return x.appendTask(dst, task)
 	}
+	result = withContentOf(x.Version, result)
 	asking := inflight.AsksForInput(result)
 	if called, ok := result.(*mcp.CallToolResult); ok && !asking && !x.modern && called.StructuredContent != nil {
 		result, err = x.forOlderClient(called)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/filelink"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
 const (
@@ -22,8 +23,6 @@ const (
 
 	// MetaName is where a block of content has its file's name.
 	MetaName = "mcpmount/filename"
-
-	firstWithLinks = "2025-06-18" // the revision that brought resource_link
 )
 
 // A binary is the bytes in a block of content.
@@ -82,7 +81,7 @@ func withCaptions(result *mcp.CallToolResult) *mcp.CallToolResult {
 // Linked returns the blocks that stand for a file at url.
 func (l *Links) Linked(url string, f *filelink.File, version string) []mcp.Content {
 	blocks := []mcp.Content{&mcp.TextContent{Text: l.Offer(url)}}
-	if version < firstWithLinks {
+	if version < wire.WithLinks {
 		return blocks
 	}
 	return append(blocks, &mcp.ResourceLink{URI: url, Name: cmp.Or(f.Name, "file"+filelink.Extension(f.Type)), MIMEType: f.Type, Size: &f.Size})
