@@ -83,7 +83,10 @@ func TestSearchModeTools(t *testing.T) {
 		}{
 			{"search_tools", `{"query":"shelves and stock","limit":"1"}`, `shelf.","signature":"(id?: int)"}],"matches":100}`, false},
 			{"search_tools", `{"query":"salary"}`, `"matches":0,"note":"Nothing matches`, false},
-			{"search_tools", `{"q":"order"}`, `unknown field "q"`, true},
+			{"search_tools", `{"q":"order"}`, `there is no argument "q"; it has ["query" "limit"]`, true},
+			{"search_tools", `{"query":5}`, `: "query" must be a string`, true},
+			{"search_tools", `{"query":"order","limit":"few"}`, `: "limit" must be a whole number`, true},
+			{"describe_tool", `["getOrder"]`, `the arguments of describe_tool must be an object`, true},
 			{"describe_tool", `{"name":"deleteOrder"}`, `"inputSchema":{"type":"object","properties":{"id"`, false},
 			{"describe_tool", `{"name":"delete_order"}`, `the nearest are deleteOrder`, true},
 			{"call_tool", `{"name":"getOrder","arguments":{"id":9007199254740993}}`, `getOrder {"id":9007199254740993}`, false},

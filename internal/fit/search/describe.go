@@ -50,28 +50,26 @@ type branch struct {
 }
 
 func (s *Searcher) describe(ctx context.Context, req *mcp.CallToolRequest, next mcp.MethodHandler) (mcp.Result, error) {
-	var in struct {
-		Name string      `json:"name"`
-		Path string      `json:"path"`
-		From json.Number `json:"from"`
-	}
-	if err := decodeArguments(req, &in); err != nil {
+	var name, path string
+	var from int
+	in := arguments{texts: map[string]*string{"name": &name, "path": &path}, counts: map[string]*int{"from": &from}}
+	if err := in.read(req); err != nil {
 		return failure(err), nil
 	}
 	c, _, err := s.visible(ctx, req, next)
 	if err != nil {
 		return nil, err
 	}
-	tool := c.find(in.Name)
+	tool := c.find(name)
 	switch {
 	case tool == nil:
-		return c.unknown(in.Name), nil
-	case in.Path == "":
+		return c.unknown(name), nil
+	case path == "":
 		return jsonResult(s.describeTool(tool)), nil
 	}
-	opened, err := s.open(tool, strings.ReplaceAll(in.Path, "[]", ""), wholeNumber(in.From))
+	opened, err := s.open(tool, strings.ReplaceAll(path, "[]", ""), from)
 	if err != nil {
-		return failure(fmt.Errorf("the path %.200q: %w", in.Path, err)), nil
+		return failure(fmt.Errorf("the path %.200q: %w", path, err)), nil
 	}
 	return jsonResult(opened), nil
 }

@@ -5,7 +5,6 @@ package search
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -40,22 +39,20 @@ type match struct {
 }
 
 func (s *Searcher) search(ctx context.Context, req *mcp.CallToolRequest, next mcp.MethodHandler) (mcp.Result, error) {
-	var in struct {
-		Query string      `json:"query"`
-		Limit json.Number `json:"limit"`
-	}
-	if err := decodeArguments(req, &in); err != nil {
+	var query string
+	var limit int
+	in := arguments{texts: map[string]*string{"query": &query}, counts: map[string]*int{"limit": &limit}}
+	if err := in.read(req); err != nil {
 		return failure(err), nil
 	}
 	c, _, err := s.visible(ctx, req, next)
 	if err != nil {
 		return nil, err
 	}
-	limit := wholeNumber(in.Limit)
 	if settings := s.settings.Load(); settings != nil {
 		limit = cmp.Or(limit, max(settings.Limit, 0))
 	}
-	best, matches := c.best(in.Query, min(cmp.Or(limit, defaultMatches), maxMatches))
+	best, matches := c.best(query, min(cmp.Or(limit, defaultMatches), maxMatches))
 	result := found{Tools: c.matches.Map(best, nil, matchOf), Matches: matches}
 	if matches == 0 {
 		result.Note = "Nothing matches. Try other words. " + c.overview()

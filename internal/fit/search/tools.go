@@ -3,9 +3,7 @@ package search
 // This file holds search's own tools as the model sees them.
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -62,24 +60,6 @@ func ownTools(overview string, anyWrites bool) []*mcp.Tool {
 		Description: "Run a tool that " + searchName + " found and does not mark readOnly.",
 		InputSchema: json.RawMessage(call),
 	})
-}
-
-func decodeArguments[T any](req *mcp.CallToolRequest, into *T) error {
-	if len(req.Params.Arguments) == 0 {
-		return nil
-	}
-	dec := json.NewDecoder(bytes.NewReader(req.Params.Arguments))
-	dec.DisallowUnknownFields()
-	if err := dec.Decode(into); err != nil {
-		return fmt.Errorf("invalid arguments for %s: %.300w", req.Params.Name, err)
-	}
-	return nil
-}
-
-// wholeNumber reads a count, which a model may also send as digits in a string.
-func wholeNumber(n json.Number) int {
-	value, _ := n.Float64()
-	return int(max(0, min(value, 1<<30)))
 }
 
 func encode[T any](value T) []byte {
