@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/jsonc"
 	"golang.org/x/text/encoding/unicode"
@@ -58,8 +59,10 @@ type configFile struct {
 	}
 }
 
+// allows reads Gemini's lists as Gemini does: without regard to case, or to spaces around a name.
 func (f *configFile) allows(name string) bool {
-	return !slices.Contains(f.MCP.Excluded, name) && (f.MCP.Allowed == nil || slices.Contains(f.MCP.Allowed, name))
+	isIt := func(listed string) bool { return strings.EqualFold(strings.TrimSpace(listed), strings.TrimSpace(name)) }
+	return !slices.ContainsFunc(f.MCP.Excluded, isIt) && (f.MCP.Allowed == nil || slices.ContainsFunc(f.MCP.Allowed, isIt))
 }
 
 // A dialect is how the client that a file was written for reads an entry.

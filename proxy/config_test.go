@@ -116,7 +116,7 @@ func TestEachClientsDialect(t *testing.T) {
 		},
 		{
 			"Gemini's lists", "settings.json",
-			`{"mcp":{"allowed":["a","b"],"excluded":["b"]},"mcpServers":{"a":{"command":"x"},"b":{"command":"x"},"c":{"command":"x"}}}`,
+			`{"mcp":{"allowed":["A","b"],"excluded":[" B"]},"mcpServers":{"a":{"command":"x"},"b":{"command":"x"},"c":{"command":"x"}}}`,
 			`a:  false map[] ["x"] []  true`,
 		},
 	} {

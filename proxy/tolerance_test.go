@@ -76,6 +76,9 @@ func TestRepliesAsServersReallyWriteThem(t *testing.T) {
 		"a batch on a stream": func(w http.ResponseWriter, _ *http.Request, m request) {
 			stream(w, "data: [%s,%s]\n\n", log, m.phpReply())
 		},
+		"a number as its version": func(w http.ResponseWriter, _ *http.Request, m request) {
+			fmt.Fprint(w, strings.Replace(m.phpReply(), `"name":"php"`, `"name":"php","version":1.0`, 1))
+		},
 		"events that end in CR": func(w http.ResponseWriter, r *http.Request, m request) {
 			stream(w, "event: message\rdata: %s\r\r", m.phpReply())
 			_ = http.NewResponseController(w).Flush()

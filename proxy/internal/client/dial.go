@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -124,7 +125,7 @@ func (c *Conn) discover(ctx context.Context) error {
 		Capabilities      *mcp.ServerCapabilities `json:"capabilities"`
 		Instructions      string                  `json:"instructions"`
 		Meta              struct {
-			Info *mcp.Implementation `json:"io.modelcontextprotocol/serverInfo"`
+			Info json.RawMessage `json:"io.modelcontextprotocol/serverInfo"`
 		} `json:"_meta"`
 	}
 	if err := request(ctx, c, &Request{Method: wire.Discover}, &found); err != nil {
@@ -135,14 +136,28 @@ func (c *Conn) discover(ctx context.Context) error {
 	}
 	c.Server.Capabilities = found.Capabilities
 	c.Server.Instructions = found.Instructions
-	c.Server.ServerInfo = found.Meta.Info
+	c.Server.ServerInfo = serverInfo(found.Meta.Info)
 	return nil
+}
+
+// serverInfo reads what a server says of itself. That is only ever shown, so a slip
+// such as a number for its version costs the details, and not the connection.
+func serverInfo(text []byte) (info *mcp.Implementation) {
+	if len(text) == 0 || Decode(text, &info) == nil {
+		return info
+	}
+	return &mcp.Implementation{Name: string(rawjson.Unquote(rawjson.Member(text, "name")))}
 }
 
 func (c *Conn) initialize(ctx context.Context) error {
 	c.Server.ProtocolVersion = ""
 	params := fmt.Appendf(nil, `"protocolVersion":%q,"capabilities":%s,"clientInfo":%s`, wire.LastOlder, c.cfg.Capabilities, clientInfo)
-	var agreed mcp.InitializeResult
+	var agreed struct {
+		ProtocolVersion string                  `json:"protocolVersion"`
+		Capabilities    *mcp.ServerCapabilities `json:"capabilities"`
+		Instructions    string                  `json:"instructions"`
+		Info            json.RawMessage         `json:"serverInfo"`
+	}
 	if err := request(ctx, c, &Request{Method: wire.Initialize, Params: params}, &agreed); err != nil {
 		return err
 	}
@@ -150,7 +165,7 @@ func (c *Conn) initialize(ctx context.Context) error {
 	if version > wire.LastOlder || !wire.Knows(version) {
 		return fmt.Errorf("the server speaks only the revision %.40q, which is unknown", version)
 	}
-	c.Server = agreed
+	c.Server = mcp.InitializeResult{ProtocolVersion: version, Capabilities: agreed.Capabilities, Instructions: agreed.Instructions, ServerInfo: serverInfo(agreed.Info)}
 	if c.cfg.AsksRoots && c.tellsRoots() {
 		c.roots.expect()
 	}
