@@ -35,6 +35,9 @@ func TestDiscriminators(t *testing.T) {
 			[]string{`{"kind":"Cat","lives":9}`, ``, `{"kind":"Manx","tail":0}`, ``, `{"kind":"Pet"}`, ``, `{"kind":"hound"}`, ``,
 				`{"kind":"Cat","lives":true}`, `"body.lives"`, `{"kind":"Manx"}`, `"body.tail" is required`, `{}`, `"body.kind" is required`},
 		},
+		`{"oneOf":[{"$ref":"@Cash"},{"properties":{"method":{"const":"iou"}},"required":["method","due"]}],"discriminator":{"propertyName":"method"}}`: {
+			[]string{`"enum":["notes"]`}, []string{`{}`, ``, `{"method":"notes"}`, ``, `{"method":"iou"}`, `"body.due" is required`},
+		},
 		`{"$ref":"@Dog"}`: {[]string{`"enum":["hound"]`}, []string{`{"kind":"hound"}`, ``, `{"kind":"Cat"}`, `one of "hound"`}},
 		`{"oneOf":[{"$ref":"@Manx"},{"type":"string"}],"discriminator":{"propertyName":"kind","mapping":{"tailless":"Manx"}}}`: {
 			[]string{`"enum":["tailless"]`}, []string{`{"kind":"tailless","tail":0}`, ``, `"a name"`, ``},

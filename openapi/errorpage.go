@@ -22,9 +22,11 @@ var (
 	htmlTag      = regexp.MustCompile(`<[!/?a-zA-Z][^>]*(>|\z)`)
 )
 
-// isPage reports whether p is HTML. A proxy's page may keep the type of the response that it replaced.
+// isPage reports whether p is HTML. A proxy's page may keep the type of the response that it
+// replaced, and many frameworks call any plain message HTML.
 func (p *payload) isPage() bool {
-	return !p.isJSON && (p.mediaType == "text/html" || p.mediaType == "application/xhtml+xml" || htmlStart.Match(p.data))
+	labelled := p.mediaType == "text/html" || p.mediaType == "application/xhtml+xml"
+	return !p.isJSON && (htmlStart.Match(p.data) || (labelled && htmlBlockTag.Match(p.data[:min(len(p.data), pageBytesRead)])))
 }
 
 // pageExcerpt returns the first lines of text that a browser would show.

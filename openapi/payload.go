@@ -40,8 +40,8 @@ func readPayload(resp *send.Response) payload {
 	charset := charsetOf(resp.ContentType)
 	// An image type that models take is believed only if the bytes bear it out.
 	unlabelled := p.mediaType == "" || strings.HasSuffix(p.mediaType, "octet-stream") || slices.Contains(imageTypes, p.mediaType)
-	// A Go route that sets no Content-Type has its JSON called text/plain.
-	mayBeJSON := unlabelled || p.mediaType == "text/plain" || oas.IsJSON(p.mediaType)
+	// A Go route that sets no Content-Type has its JSON called text/plain, and PHP's is text/html.
+	mayBeJSON := unlabelled || p.mediaType == "text/plain" || p.mediaType == "text/html" || oas.IsJSON(p.mediaType)
 	if mayBeJSON && charset == unicode.UTF8 && p.readJSON() {
 		return p
 	}

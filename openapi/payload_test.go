@@ -42,6 +42,9 @@ func TestABodyIsTakenForWhatItIs(t *testing.T) {
 		"UTF-16 by its BOM":             {"\xff\xfeh\x00i\x00", "text/csv", "", `"text":"hi"`, "not UTF-8"},
 		"JSON as bytes":                 {object, "application/octet-stream", "", structured, "blob"},
 		"JSON as bytes, with a bad one": {"{\"a\":\"\xe9\"}", "binary/octet-stream", "", `"structuredContent":{"a"`, "blob"},
+		"JSON as HTML":                  {object, "text/html; charset=UTF-8", "", structured, "blob"},
+		"broken gzip":                   {packed("", gzip.NewWriter)[:10] + "\xff\xff", "application/json", "gzip", "compression is broken", "connection"},
+		"PNG as image/jpg":              {png, "image/jpg", "", "bytes of image/png", "jpg"},
 		"text as bytes":                 {"a log line", "application/octet-stream", "", `"text":"a log line"`, "blob"},
 		"bytes stay whole":              {"\xe9\xe8", "application/octet-stream", "", `"blob":"6eg="`, "\uFFFD"},
 		"deflate":                       {packed(object, zlib.NewWriter), "application/json", "deflate", structured, "HTTP"},
@@ -104,6 +107,13 @@ func TestAnErrorPageIsCutToAFewLines(t *testing.T) {
 		same(t, "lines", strings.Count(text, "\n"), 10)
 	}
 	wantText(t, call(http.StatusOK, "text/html"), "<!DOCTYPE html>")
+}
+
+func TestAnErrorThatIsOnlyCalledHTMLStaysWhole(t *testing.T) {
+	for _, body := range []string{`{"error":"<p> is not allowed"}`, "expected <number>\n" + strings.Repeat("a field is missing; ", 20)} {
+		api := replying(http.StatusBadRequest, body, "Content-Type: text/html; charset=UTF-8")
+		wantResult(t, direct(t, load(t, shop), openapi.Options{Handler: api})("get_admin", `{}`), true, body)
+	}
 }
 
 func TestDeclaredHeadersAreShown(t *testing.T) {

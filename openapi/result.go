@@ -96,6 +96,9 @@ func (t *tool) result(inv *inflight.Invocation, resp *send.Response, modern bool
 		if p.isText {
 			r.text.Text = p.text()
 		} else {
+			if found := oas.Essence(http.DetectContentType(p.data)); slices.Contains(imageTypes, found) {
+				p.mediaType = found
+			}
 			label := filelink.Label{Name: resp.Label().Name, Type: p.mediaType}
 			r.text = *files.Caption(label, int64(len(p.data)))
 			r.Content = []mcp.Content{t.binary(p, label.Name), &r.text}
@@ -139,8 +142,8 @@ func (t *tool) binary(p payload, name string) mcp.Content {
 	if name != "" {
 		meta = mcp.Meta{files.MetaName: name}
 	}
-	if found := oas.Essence(http.DetectContentType(p.data)); slices.Contains(imageTypes, found) {
-		return &mcp.ImageContent{MIMEType: found, Data: p.data, Meta: meta}
+	if slices.Contains(imageTypes, p.mediaType) {
+		return &mcp.ImageContent{MIMEType: p.mediaType, Data: p.data, Meta: meta}
 	}
 	if strings.HasPrefix(p.mediaType, "audio/") {
 		return &mcp.AudioContent{MIMEType: p.mediaType, Data: p.data, Meta: meta}

@@ -118,6 +118,8 @@ func TestYAMLThatAnEditorHides(t *testing.T) {
 		_, err := openapi.Load([]byte(start + text))
 		wantError(t, err, want)
 	}
+	_, err := openapi.Load([]byte("// a comment\n{\n  \"openapi\": \"3.0.0\"\n}"))
+	wantError(t, err, "JSON has an unexpected '/'")
 	doc := load(t, fmt.Sprintf("%s  /a:\n    get:\n      summary: \"%s\"\n      description: '%[2]s\u00a0'", start, `\ud83d\ude00`))
 	wantText(t, inspect(t, doc, nil).Tools[0].Tool.Description, "😀\n\n"+`\ud83d\ude00`)
 }

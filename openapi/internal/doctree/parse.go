@@ -51,7 +51,7 @@ func parse(data []byte) (root *Node, repeated []*Node, err error) {
 		return nil, nil, err
 	}
 	var asJSON error
-	if s := rawjson.Scan(text); s.Peek() == '{' {
+	if s := rawjson.Scan(text); s.Peek() == '{' || s.Peek() == '/' { // a comment before JSON gets JSON's error
 		p, root := &parser{}, &Node{}
 		p.json(&s, root)
 		asJSON = s.End()

@@ -154,7 +154,12 @@ func (d draft) applyDiscriminator() {
 	}
 	choice := slices.Clone(d.choices[at])
 	allTagged := true
+	someRequire := slices.ContainsFunc(choice, func(branch *Schema) bool { return branch.ownProperty(t.tag).required })
 	for i, n := range t.branches {
+		if t.listed && someRequire && isOptionalTag(choice[i].ownProperty(t.tag)) {
+			allTagged = false
+			continue
+		}
 		choice[i] = d.b.tagged(choice[i], n, t.discriminator)
 		allTagged = allTagged && (choice[i].Property(t.tag) != nil || choice[i].types&^(Object|Null) != 0)
 	}
@@ -165,6 +170,21 @@ func (d draft) applyDiscriminator() {
 	if allTagged {
 		d.requireTag(t.tag, nil)
 	}
+}
+
+// ownProperty returns a property of s itself, or the zero one.
+func (s *Schema) ownProperty(name string) property {
+	if i, ok := s.index[name]; ok {
+		return s.properties[i]
+	}
+	return property{}
+}
+
+// isOptionalTag reports whether a branch spells out its tag and does not require it.
+// Beside branches that do, it is the one that a value without a tag has. A default
+// shows nothing: generators leave such a tag optional although the API needs it.
+func isOptionalTag(p property) bool {
+	return !p.required && p.schema != nil && len(p.schema.enum) == 1 && p.schema.fallback == nil
 }
 
 // tagged returns a copy of branch, the schema at n, that requires its tag.

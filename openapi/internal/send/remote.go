@@ -2,6 +2,8 @@ package send
 
 import (
 	"bytes"
+	"compress/flate"
+	"compress/gzip"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -172,6 +174,8 @@ func (t *Remote) read(ctx context.Context, j *journey, answer *http.Response) {
 	case !j.stoppedAt.IsZero():
 	case err != nil && ctx.Err() != nil:
 		j.response.breakOff(j.method, cancelled)
+	case errors.Is(err, gzip.ErrHeader), errors.Is(err, gzip.ErrChecksum), errors.As(err, new(flate.CorruptInputError)):
+		j.response.breakOff(j.method, "its compression is broken") // net/http unpacks the gzip that it has asked for
 	case err != nil:
 		j.response.breakOff(j.method, "the connection broke")
 	default:
