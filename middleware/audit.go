@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -40,7 +41,8 @@ type AuditOptions struct {
 //
 // The outcome is ok, tool_error, input_required, denied, limited, timeout,
 // cancelled, error or panic. A task has its line when it ends, with its id. One that an
-// API or an upstream runs also has one when it begins, with the outcome accepted.
+// API or an upstream runs also has one when it begins, with the outcome accepted. If no
+// poll has found its end when it expires or the server shuts down, the outcome is unknown.
 func Audit(opts *AuditOptions) mcp.Middleware {
 	o := *cmp.Or(opts, &AuditOptions{})
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
@@ -95,24 +97,50 @@ func (o *AuditOptions) log(ctx context.Context, method string, req mcp.Request, 
 	var room [10]slog.Attr
 	attrs := o.describe(ctx, room[:0], method, req) // before other middleware can change it
 	start := time.Now()
+	inv := inflight.Of(ctx, req)
+	if inv.IsDelivery() {
+		start = inv.Delivery.Began
+	}
 	ended := outcome.Panic
 	code := int64(0)
 	defer func() {
-		now := time.Now()
-		attrs := append(attrs, slog.String("outcome", ended), slog.Duration("duration", now.Sub(start)))
-		if id := taskOf(ctx, req); id != "" {
-			attrs = append(attrs, slog.String("task", id))
+		end := auditEnd{outcome: ended, start: start, task: taskOf(ctx, req), code: code}
+		o.write(ctx, handler, attrs, end)
+		if ended == outcome.Accepted {
+			o.logUnseenEnd(inv.Task, handler, slices.Clone(attrs), end)
 		}
-		if code != 0 {
-			attrs = append(attrs, slog.Int64("code", code))
-		}
-		record := slog.NewRecord(now, o.Level, "mcp call", 0) // a Logger would look up this line's place each time
-		record.AddAttrs(attrs...)
-		_ = handler.Handle(ctx, record) // as a Logger does
 	}()
 	result, err := next(ctx, method, req)
 	ended, code = outcome.Of(ctx, result, err)
 	return result, err
+}
+
+// An auditEnd is what a line says of how a request has ended.
+type auditEnd struct {
+	outcome, task string
+	start         time.Time
+	code          int64
+}
+
+func (o *AuditOptions) write(ctx context.Context, handler slog.Handler, attrs []slog.Attr, end auditEnd) {
+	now := time.Now()
+	attrs = append(attrs, slog.String("outcome", end.outcome), slog.Duration("duration", now.Sub(end.start)))
+	if end.task != "" {
+		attrs = append(attrs, slog.String("task", end.task))
+	}
+	if end.code != 0 {
+		attrs = append(attrs, slog.Int64("code", end.code))
+	}
+	record := slog.NewRecord(now, o.Level, "mcp call", 0) // a Logger would look up this line's place each time
+	record.AddAttrs(attrs...)
+	_ = handler.Handle(ctx, record) // as a Logger does
+}
+
+// logUnseenEnd writes the last line of an accepted task, should nobody poll it to its end.
+// It keeps nothing of the request, whose context may hold credentials.
+func (o *AuditOptions) logUnseenEnd(task inflight.Task, handler slog.Handler, attrs []slog.Attr, end auditEnd) {
+	end.outcome = outcome.Unknown
+	task.OnUnseenEnd(func() { o.write(context.Background(), handler, attrs, end) })
 }
 
 func (o *AuditOptions) describe(ctx context.Context, attrs []slog.Attr, method string, req mcp.Request) []slog.Attr {

@@ -175,6 +175,7 @@ func (d *Dispatcher) watch(server *http.Server) any {
 func (d *Dispatcher) Shutdown(ctx context.Context) error {
 	d.close()
 	defer d.unsubscribe()
+	defer d.tasks.Close()
 	defer d.sessions.evict(func(*session) bool { return true })
 	for pause := time.Millisecond; d.calls.held() || d.streams.held() || d.running.held(); pause = min(2*pause, 50*time.Millisecond) {
 		select {

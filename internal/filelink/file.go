@@ -73,7 +73,7 @@ func (s *Store) file(id string) *File {
 
 // NewUpload makes a link that takes one file, and returns its token and the file's handle. name may be "".
 func (s *Store) NewUpload(owner Owner, name string) (token, handle string, _ error) {
-	token, err := s.create(link{Upload: true, Owner: owner, Name: baseName(name)})
+	token, err := s.create(link{Upload: true, Owner: owner, Name: baseName(name)}, s.TTL)
 	return token, HandlePrefix + idOf(token), err
 }
 
@@ -92,8 +92,9 @@ func (s *Store) Uploaded(ownerKey, handle string) (*File, error) {
 }
 
 // NewDownload makes a link to the bytes that are then written, and returns its token.
-func (s *Store) NewDownload(owner Owner, label Label) (token string, _ *Writer, _ error) {
-	token, err := s.create(link{Owner: owner})
+// delay is how long it may take to reach its client, after which it has its TTL.
+func (s *Store) NewDownload(owner Owner, label Label, delay time.Duration) (token string, _ *Writer, _ error) {
+	token, err := s.create(link{Owner: owner}, s.TTL+delay)
 	if err != nil {
 		return "", nil, err
 	}

@@ -130,8 +130,8 @@ func (s *Store) path(id, suffix string) string {
 }
 
 // create makes a link, and returns its token.
-func (s *Store) create(l link) (token string, _ error) {
-	token = strconv.FormatInt(time.Now().Add(s.TTL).Unix()+1, 36) + "-" + rand.Text()
+func (s *Store) create(l link, life time.Duration) (token string, _ error) {
+	token = strconv.FormatInt(time.Now().Add(life).Unix()+1, 36) + "-" + rand.Text()
 	id := idOf(token)
 	hashed := Owner{Key: digest(l.Owner.Key)}
 	for _, q := range l.Owner.Quotas {

@@ -51,6 +51,13 @@ type Task interface {
 
 	// HandedOver reports whether Follow has handed the task over.
 	HandedOver() bool
+
+	// OnUnseenEnd has report called if the task is handed over, and then expires, or this
+	// replica shuts down, before a poll has found the end of its job.
+	OnUnseenEnd(report func())
+
+	// ResultLife is how long the call's result may wait for its client. It is 0 unless that comes through a task.
+	ResultLife() time.Duration
 }
 
 // A Job is work that an API or an upstream does by itself. It is stored, and holds no credentials.
@@ -98,6 +105,7 @@ type Follower interface {
 // that started the job, so that it is shortened, redacted and logged like any other.
 type Delivery struct {
 	TaskID string
+	Began  time.Time
 	JobState
 
 	// Admitted tells that the middleware has let it through to where the handler would run.
@@ -151,6 +159,14 @@ func (r *Request) TaskID() string {
 		return r.Task.ID()
 	}
 	return ""
+}
+
+// ResultLife is how much longer than usual whatever the result of inv refers to must be kept. inv may be nil.
+func (inv *Invocation) ResultLife() time.Duration {
+	if inv == nil || inv.Task == nil {
+		return 0
+	}
+	return inv.Task.ResultLife()
 }
 
 // SetStatus gives a report of progress to the request's task, and reports whether it may become one.

@@ -25,6 +25,7 @@ type worker struct {
 	settings *pipeline.TaskSettings
 	caller   inflight.Caller
 	params   *mcp.CallToolParamsRaw
+	began    time.Time
 
 	ctx    context.Context // the handler's
 	cancel context.CancelCauseFunc
@@ -55,6 +56,8 @@ type worker struct {
 	asked     int
 	job       *inflight.Job
 	answers   inflight.Answers // when it was handed over to the job
+
+	unseenReports []func()
 }
 
 type outcome struct {
@@ -71,7 +74,7 @@ func (o outcome) succeeded() bool {
 // Call runs a tool for a client that takes tasks, and returns its result or a new task.
 func (m *Manager) Call(ctx context.Context, x Exchange, caller inflight.Caller, params *mcp.CallToolParamsRaw) (mcp.Result, error) {
 	w := &worker{
-		manager: m, exchange: x, settings: m.Pipeline.Tasks(), caller: caller, params: params, ref: newRef(caller),
+		manager: m, exchange: x, settings: m.Pipeline.Tasks(), caller: caller, params: params, began: time.Now(), ref: newRef(caller),
 		done: make(chan outcome, 1), due: make(chan struct{}, 1), decided: make(chan struct{}),
 	}
 	w.ctx, w.cancel = context.WithCancelCause(context.WithoutCancel(inflight.Lasting(ctx)))
@@ -128,6 +131,9 @@ func (w *worker) answer(ctx context.Context, o outcome) (mcp.Result, error) {
 	case err == nil:
 		return r.created(w.ref.id), nil
 	case isJob:
+		for _, report := range w.manager.unwatch(w.ref) {
+			report()
+		}
 		accepted, _ := o.result.(*mcp.CallToolResult)
 		untracked := *accepted
 		remark := fmt.Sprintf("The work goes on, but this server cannot follow it as a task: %v.", err)
@@ -223,6 +229,16 @@ func (w *worker) ID() string {
 		return w.ref.id
 	}
 	return ""
+}
+
+// ResultLife implements inflight.Task.
+func (w *worker) ResultLife() time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.started && !w.always {
+		return 0
+	}
+	return max(0, w.settings.TTL+w.settings.After-time.Since(w.began))
 }
 
 // Uses implements inflight.Task.

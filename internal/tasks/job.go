@@ -55,6 +55,7 @@ func (w *worker) HandedOver() bool {
 
 func (w *worker) storeJob(ctx context.Context) (record, error) {
 	m := w.manager
+	w.watchJob()
 	call, err := json.Marshal(storedCall{Name: w.params.Name, Arguments: w.params.Arguments, Answers: w.answers})
 	if err != nil {
 		return w.record, err
@@ -80,6 +81,15 @@ func (w *worker) await(ctx context.Context, inv *inflight.Invocation, job inflig
 	}
 	_ = w.Start(ctx) // the job runs already, so without a task the request waits for it
 	return Await(ctx, inv, follower, job, w.settings.MaxDuration)
+}
+
+// pollIfDue leaves the record as it is if it is too early, or another request is polling.
+func (q *request) pollIfDue(ctx context.Context) error {
+	if time.Now().Before(q.record.Job.NotBefore) {
+		return nil
+	}
+	_, err := q.inTurn(ctx, q.poll)
+	return err
 }
 
 // poll asks after the job once, unless it is too early, and brings the record up to date.
@@ -125,7 +135,7 @@ func (q *request) deliver(ctx context.Context, state inflight.JobState) error {
 	}
 	// An API may answer for a job that it has cancelled as for one that it never had.
 	state.Cancelled = state.Cancelled || (q.record.Cancelling && state.Result != nil && state.Result.IsError)
-	delivery := &inflight.Delivery{TaskID: q.task.id, JobState: state}
+	delivery := &inflight.Delivery{TaskID: q.task.id, Began: q.record.Created, JobState: state}
 	delivery.Result = resultOf(state)
 	result, err := q.exchange.Run(ctx, &mcp.CallToolParamsRaw{Name: call.Name, Arguments: call.Arguments}, func(r *inflight.Request) {
 		r.Delivery = delivery
@@ -150,6 +160,7 @@ func (q *request) deliver(ctx context.Context, state inflight.JobState) error {
 	if err := q.end(ctx, e); err != nil {
 		return err
 	}
+	q.unwatch(q.task)
 	_ = q.erase(ctx, q.task.callKey()) // else it expires
 	return nil
 }

@@ -179,6 +179,7 @@ func (m *Manager) makeRoom(ctx context.Context, caller inflight.Caller, size int
 			kept++
 		case m.erase(ctx, task.recordKey()) == nil && m.erase(ctx, task.resultKey()) == nil:
 			m.ledger.remove(task)
+			m.unwatch(task)
 		default:
 			return false
 		}

@@ -60,12 +60,13 @@ type Manager struct {
 
 	mu          sync.Mutex
 	workers     map[string]*worker // by task id
+	watches     map[ref]*watch
 	stopLeasing context.CancelFunc // nil while there are no workers
 }
 
 // New returns a Manager. It has goroutines only while it has workers.
 func New(config Config) *Manager {
-	m := &Manager{Config: config, replica: rand.Text(), ledger: newLedger(config.MaxBytes), workers: map[string]*worker{}}
+	m := &Manager{Config: config, replica: rand.Text(), ledger: newLedger(config.MaxBytes), workers: map[string]*worker{}, watches: map[ref]*watch{}}
 	m.aborting, m.abort = context.WithCancel(context.Background())
 	return m
 }

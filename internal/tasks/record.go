@@ -31,6 +31,9 @@ const (
 	minInterval = 250 * time.Millisecond
 	maxInterval = 5 * time.Second
 
+	// afterExpiry is how long the cluster keeps the record of an expired task, for settle to read.
+	afterExpiry = time.Minute
+
 	mayBeDone = "; its work may have been done in whole or in part, and it was not run again"
 )
 
@@ -48,6 +51,7 @@ func newRef(caller inflight.Caller) ref           { return refOf(caller, rand.Te
 func (r ref) recordKey() string { return inflight.SharedKey(r.owner, "task", r.id) }
 func (r ref) resultKey() string { return inflight.SharedKey(r.owner, "task-result", r.id) }
 func (r ref) callKey() string   { return inflight.SharedKey(r.owner, "task-call", r.id) }
+func (r ref) turnKey() string   { return inflight.SharedKey(r.owner, "task-turn", r.id) }
 
 // A record is a task as the cluster holds it.
 type record struct {
@@ -158,7 +162,16 @@ func (r *record) created(id string) *inflight.TaskResult {
 }
 
 // load returns a task's record, or errUnknown.
-func (m *Manager) load(ctx context.Context, task ref) (r record, _ error) {
+func (m *Manager) load(ctx context.Context, task ref) (record, error) {
+	r, err := m.read(ctx, task)
+	if err == nil && time.Now().After(r.Expires) {
+		return record{}, errUnknown
+	}
+	return r, err
+}
+
+// read is load for a task that may just have expired.
+func (m *Manager) read(ctx context.Context, task ref) (r record, _ error) {
 	stored, err := m.Cluster.Get(ctx, task.recordKey())
 	if err != nil {
 		return r, m.clusterFailed(ctx, err)
@@ -194,7 +207,7 @@ func (m *Manager) change(ctx context.Context, task ref, spare *record, edit func
 		if bytes.Equal(changed, stored) {
 			return r, nil
 		}
-		swapped, err := m.Cluster.Swap(ctx, task.recordKey(), stored, changed, time.Until(r.Expires))
+		swapped, err := m.Cluster.Swap(ctx, task.recordKey(), stored, changed, time.Until(r.Expires)+afterExpiry)
 		if err != nil {
 			return r, m.clusterFailed(ctx, err)
 		}

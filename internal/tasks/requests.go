@@ -118,7 +118,7 @@ func (q *request) refresh(ctx context.Context) error {
 		return nil
 	}
 	if q.record.Job != nil {
-		return q.poll(ctx)
+		return q.pollIfDue(ctx)
 	}
 	replica := q.record.Replica
 	alive, err := q.isAlive(ctx, replica)
@@ -177,7 +177,7 @@ func (q *request) update(ctx context.Context, answers map[string]json.RawMessage
 
 func (q *request) cancel(ctx context.Context) error {
 	if q.record.Job != nil {
-		return q.cancelJob(ctx)
+		return q.waitForTurn(ctx, q.cancelJob)
 	}
 	return q.tellWorker(ctx, func(r *record) {
 		r.Cancelling = true

@@ -42,7 +42,7 @@ func (overdueError) Unwrap() error { return context.DeadlineExceeded }
 
 func (w *worker) supervise() {
 	o, running, stopped := w.watch()
-	e := endingOf(w.exchange, o.result, o.err)
+	var e ending
 	switch {
 	case stopped != nil:
 		w.cancel(stopped)
@@ -50,6 +50,10 @@ func (w *worker) supervise() {
 	case !o.succeeded() && errors.Is(context.Cause(w.ctx), errCancelled):
 		e = cancelled()
 		e.message += o.lastWords()
+	case !o.succeeded() && time.Since(w.began) >= w.settings.MaxDuration: // a route's own clock was first
+		e = failed(overdueError(w.settings.MaxDuration).Error() + o.lastWords())
+	default:
+		e = endingOf(w.exchange, o.result, o.err)
 	}
 	w.keepStoring(stopped == nil && w.HandedOver() && o.succeeded(), e)
 	w.manager.dismiss(w)

@@ -17,6 +17,7 @@ type Links struct {
 	store  *filelink.Store
 	owner  filelink.Owner
 	prefix string
+	delay  time.Duration // for which a task's result may wait for its client
 }
 
 var errNoLinks = errors.New("links need a server that is reached over HTTP, through mcpmount.NewHandler")
@@ -35,12 +36,12 @@ func LinksOf(ctx context.Context, inv *inflight.Invocation) (*Links, error) {
 	if !inv.Caller.Verified {
 		owner.Quotas = append(owner.Quotas, filelink.Quota{Name: "all at " + inv.Caller.Network.String(), Bytes: network})
 	}
-	return &Links{inv.Files, owner, prefix}, nil
+	return &Links{inv.Files, owner, prefix, inv.ResultLife()}, nil
 }
 
 // Download makes a link to the bytes that are then written.
 func (l *Links) Download(label filelink.Label) (url string, _ *filelink.Writer, _ error) {
-	token, w, err := l.store.NewDownload(l.owner, label)
+	token, w, err := l.store.NewDownload(l.owner, label, l.delay)
 	return l.prefix + token, w, err
 }
 

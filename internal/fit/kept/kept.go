@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -18,10 +19,10 @@ import (
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
-// Life is how long a result is kept.
+// Life is how long a result is kept, from the last moment at which its client can get the handle.
 const Life = 15 * time.Minute
 
-// What one replica keeps. The oldest results make room for new ones.
+// What one replica keeps. The results that expire first make room for new ones.
 const (
 	maxBytes      = 128 << 20
 	maxPartyBytes = 32 << 20
@@ -42,7 +43,7 @@ type Result struct {
 // A Store bounds what one replica puts in a Cluster. Its zero value is ready.
 type Store struct {
 	mu      sync.Mutex
-	entries []entry // the oldest first
+	entries []entry // in the order of their expiry
 	held    map[inflight.Party]int
 	total   int
 }
@@ -72,13 +73,14 @@ func (s *Store) Put(ctx context.Context, shared cluster.Cluster, caller inflight
 	handle := rand.Text()
 	head, _ := json.Marshal(result) // strings always encode
 	stored := slices.Concat(head, []byte("\n"), result.Value)
-	e := entry{shared, key(caller, handle), caller.Party(), len(stored), time.Now().Add(Life)}
+	life := Life + inflight.From(ctx).ResultLife()
+	e := entry{shared, key(caller, handle), caller.Party(), len(stored), time.Now().Add(life)}
 	for _, old := range s.add(e) {
 		if value, _ := old.shared.Get(ctx, old.key); value != nil { // what cannot be deleted expires
 			_, _ = old.shared.Swap(ctx, old.key, value, nil, Life)
 		}
 	}
-	if _, err := shared.Swap(ctx, e.key, nil, stored, Life); err != nil {
+	if _, err := shared.Swap(ctx, e.key, nil, stored, life); err != nil {
 		return "", storeError(err)
 	}
 	return handle, nil
@@ -100,7 +102,8 @@ func (s *Store) add(e entry) (evicted []entry) {
 	for s.total+e.size > maxBytes || len(s.entries) >= maxResults {
 		evicted = append(evicted, s.removeOldest(s.largestParty()))
 	}
-	s.entries = append(s.entries, e)
+	place := sort.Search(len(s.entries), func(i int) bool { return s.entries[i].expires.After(e.expires) })
+	s.entries = slices.Insert(s.entries, place, e)
 	s.held[e.party] += e.size
 	s.total += e.size
 	return evicted

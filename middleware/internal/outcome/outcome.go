@@ -19,6 +19,7 @@ const (
 	OK            = "ok"
 	InputRequired = "input_required" // the client is asked something, and will call again
 	Accepted      = "accepted"       // an API or an upstream has begun a task, whose end has an outcome of its own
+	Unknown       = "unknown"        // no poll has found the end of such a task
 	ToolError     = "tool_error"
 	Denied        = "denied"
 	Limited       = "limited"
