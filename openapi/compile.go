@@ -28,6 +28,8 @@ type catalog struct {
 	byName     map[string]*tool // both kinds
 	resources  []*resource
 	swagger    bool
+
+	undocumented *undocumentedRoutes // nil without Options.Jobs
 }
 
 // names returns those of its tools, and the URIs and templates of its resources.
@@ -81,6 +83,9 @@ func compile(doc *Document, s *settings) (*catalog, error) {
 	c.guard, err = newPathGuard(c.doc, s, chosen)
 	if err != nil {
 		return nil, err
+	}
+	if len(s.Jobs) > 0 {
+		c.undocumented = c.newUndocumentedRoutes()
 	}
 	for _, skipped := range c.doc.Skipped {
 		c.leaveOut(Skipped, &oas.Operation{Method: skipped.Method, Key: skipped.Path}, skipped.Note)

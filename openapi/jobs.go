@@ -22,10 +22,18 @@ import (
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/status"
 	"github.com/mcpmount/mcpmount/internal/tasks"
+	"github.com/mcpmount/mcpmount/internal/wire"
+	"github.com/mcpmount/mcpmount/openapi/internal/jobphase"
 	"github.com/mcpmount/mcpmount/openapi/internal/send"
 )
 
 const jobSource = "openapi "
+
+// An error that may pass ends a task when this many polls in a row have it, which clients make so far apart.
+const (
+	maxFaults     = 3
+	faultInterval = 2 * time.Second
+)
 
 // A jobHandle is all that is stored of a job.
 type jobHandle struct {
@@ -33,6 +41,8 @@ type jobHandle struct {
 	Monitor bool   `json:"monitor,omitempty"` // Status is from one of the monitorHeaders
 	Result  string `json:"result,omitempty"`  // the Location beside such a header
 	Started string `json:"started"`           // the path of the request that started it
+	Seen    bool   `json:"seen,omitempty"`    // a poll has found the job
+	Faults  int    `json:"faults,omitempty"`  // errors in a row that may pass
 }
 
 // FollowerOf implements pipeline.TaskSource.
@@ -51,13 +61,13 @@ func (t *tool) followJob(ctx context.Context, inv *inflight.Invocation, resp *se
 	u, err := t.resolve(inv, resp.Path, cmp.Or(monitor, shown(resp, "Location")))
 	var ask *linkCall
 	if err == nil {
-		ask, err = t.findCall(ctx, inv, http.MethodGet, u)
+		ask, err = t.findLink(ctx, inv, u, resp.Path)
 	}
 	if err == nil {
 		err = ask.allow(ctx, inv)
 	}
 	if err != nil {
-		t.settings.Logger.WarnContext(ctx, "openapi: a job cannot be followed; its status route must be a GET operation that the caller may call", "route", t.route, "error", err)
+		t.settings.Logger.WarnContext(ctx, "openapi: a job cannot be followed; add its status route to the document, as a GET operation that the caller may call", "route", t.route, "error", err)
 		why, ok := errors.AsType[linkError](err)
 		if !ok {
 			why = errNotAllowed
@@ -69,19 +79,27 @@ func (t *tool) followJob(ctx context.Context, inv *inflight.Invocation, resp *se
 	if result := shown(resp, "Location"); handle.Monitor && result != monitor && len(result) <= maxLink {
 		handle.Result = result
 	}
-	job := handle.job(t, resp, readJobStatus(resp).message)
-	advice := "The work has begun, and must not be started again. To learn how it goes, " + ask.asCall()
-	if job.Interval > 0 {
-		advice += fmt.Sprintf(", in %v at the earliest", job.Interval.Round(time.Second))
-	}
-	accepted = withRemark(inv, accepted, advice+".")
+	job := handle.job(t, resp, readJobStatus(resp).Word)
+	accepted = withRemark(inv, accepted, "The work has begun, and must not be started again. "+pollAdvice(ask, job.Interval))
 	switch server := t.settings.pipeline; {
 	case inv != nil && inv.Task != nil:
 		return inv.Task.Follow(ctx, inv, job, accepted)
-	case inv != nil && inv.Role == inflight.Invoked && !server.IsHelper(inv.Parent.Tool): // code gets the same result whatever the client
+	case inv != nil && inv.Role == inflight.Invoked && (!server.IsHelper(inv.Parent.Tool) || inv.Parent.Tool == wire.QueryTool):
+		// Code and questions get the same result whatever the client.
 		return tasks.Await(ctx, inv, follower{t}, job, server.Tasks().MaxDuration)
 	}
 	return accepted, nil
+}
+
+// pollAdvice tells a model without tasks how to follow a job.
+func pollAdvice(ask *linkCall, wait time.Duration) string {
+	switch {
+	case ask.Undocumented:
+		return "Only a client with tasks can follow its status, as no tool of this server leads there."
+	case wait > 0:
+		return fmt.Sprintf("To learn how it goes, %s, in %v at the earliest.", ask.asCall(), wait.Round(time.Second))
+	}
+	return "To learn how it goes, " + ask.asCall() + "."
 }
 
 // withRemark adds a text for the model. Some clients show nothing but structured content if there is any.
@@ -114,7 +132,7 @@ type poll struct {
 	follower
 	inv    *inflight.Invocation
 	handle jobHandle
-	source *tool // whose response is the latest
+	latest *linkCall // whose response is the latest
 }
 
 // Poll implements inflight.Follower.
@@ -123,14 +141,14 @@ func (f follower) Poll(ctx context.Context, inv *inflight.Invocation, job inflig
 	if err := json.Unmarshal([]byte(job.Handle), &p.handle); err != nil {
 		return inflight.JobState{}, err
 	}
-	ask, err := f.settings.recheck(ctx, inv, p.handle.Status)
+	ask, err := f.recheck(ctx, inv, p.handle.Status)
 	if errors.Is(err, errNoTool) {
 		err = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "the task cannot be polled now: " + err.Error()}
 	}
 	if err != nil {
 		return inflight.JobState{}, err
 	}
-	p.source = ask.tool
+	p.latest = ask
 	resp, err := ask.send(ctx, inv)
 	if state, is, err := p.inconclusive(resp, err); is {
 		return state, err
@@ -170,46 +188,64 @@ func (p *poll) ended(resp *send.Response, remark string) inflight.JobState {
 	if remark != "" {
 		result = withRemark(p.inv, result, remark)
 	}
-	return inflight.JobState{Result: result, Tool: p.source.listed.Name, Need: p.source.need}
+	return inflight.JobState{Result: result, Tool: p.latest.Tool, Need: p.latest.tool.need}
 }
 
 // conclude reads the answer of the status route.
 func (p *poll) conclude(ctx context.Context, resp *send.Response) (inflight.JobState, error) {
 	told := readJobStatus(resp)
 	location := shown(resp, "Location")
+	if mayPass(resp.Status, p.handle.Seen) && told.Phase != jobphase.Failed && p.handle.Faults+1 < maxFaults {
+		p.handle.Faults++
+		state := p.unseen(resp, "the API answered the latest poll with "+statusLine(resp.Status))
+		state.Interval = max(state.Interval, faultInterval)
+		return state, nil
+	}
+	p.handle.Seen = true
+	p.handle.Faults = 0
 	switch {
 	case resp.Status == http.StatusAccepted:
-		p.move(ctx, resp, location)
-		return p.running(resp, told.message), nil
+		if !p.handle.Monitor { // whose Location is that of the result
+			p.move(ctx, resp, location)
+		}
+		return p.running(resp, told.Word), nil
 	case resp.Status >= http.StatusBadRequest:
 		return p.ended(resp, "This is the answer of the job's status route. Its work may have been done: check before you start it again."), nil
 	case resp.Status >= http.StatusMultipleChoices:
+		if isMove(resp.Status) && p.move(ctx, resp, location) {
+			return p.unseen(resp, "the status route has moved"), nil
+		}
 		return p.fetchResult(ctx, resp, resp.Path, location)
-	case told.phase == phaseRunning, told.phase == phaseUnknown && p.handle.Monitor:
-		return p.running(resp, told.message), nil
-	case told.phase == phaseCancelled:
+	case told.Phase == jobphase.Running, told.Phase == jobphase.Unknown && p.handle.Monitor:
+		return p.running(resp, told.Word), nil
+	case told.Phase == jobphase.Cancelled:
 		return inflight.JobState{Cancelled: true}, nil
-	case told.phase == phaseFailed:
+	case told.Phase == jobphase.Failed:
 		state := p.ended(resp, "")
 		state.Result.IsError = true
 		return state, nil
-	case told.resultAt != "":
-		return p.fetchResult(ctx, resp, resp.Path, told.resultAt)
+	case told.ResultAt != "":
+		return p.fetchResult(ctx, resp, resp.Path, told.ResultAt)
 	case p.handle.Result != "":
 		return p.fetchResult(ctx, resp, p.handle.Started, p.handle.Result)
+	case told.Phase == jobphase.Unknown:
+		return p.ended(resp, fmt.Sprintf("The status %q was taken for the end of the job. If it means that the work goes on, do not start it again.%s", told.Word, p.latest.toRepeat())), nil
 	}
 	return p.ended(resp, ""), nil
 }
 
-// move takes a new status route from a 202, if it can be followed.
-func (p *poll) move(ctx context.Context, resp *send.Response, location string) {
+// move takes a new status route, and reports whether there is one that can be followed.
+func (p *poll) move(ctx context.Context, resp *send.Response, location string) bool {
 	u, err := p.resolve(p.inv, resp.Path, location)
-	if err != nil || p.handle.Monitor || u.RequestURI() == p.handle.Status.URI {
-		return
+	if err != nil || u.RequestURI() == p.handle.Status.URI {
+		return false
 	}
-	if next, err := p.findCall(ctx, p.inv, http.MethodGet, u); err == nil {
-		p.handle.Status = next.link
+	next, err := p.findLink(ctx, p.inv, u, p.handle.Started, resp.Path)
+	if err != nil || next.allow(ctx, p.inv) != nil {
+		return false
 	}
+	p.handle.Status = next.link
+	return true
 }
 
 // fetchResult reads the result that a status points to. If it cannot, the status is the result.
@@ -217,7 +253,7 @@ func (p *poll) fetchResult(ctx context.Context, last *send.Response, base, refer
 	u, err := p.resolve(p.inv, base, reference)
 	var result *linkCall
 	if err == nil {
-		result, err = p.findCall(ctx, p.inv, http.MethodGet, u)
+		result, err = p.findLink(ctx, p.inv, u, p.handle.Started, last.Path)
 	}
 	if err == nil {
 		err = result.allow(ctx, p.inv)
@@ -231,7 +267,7 @@ func (p *poll) fetchResult(ctx context.Context, last *send.Response, base, refer
 	if err != nil {
 		return inflight.JobState{}, err
 	}
-	p.source = result.tool
+	p.latest = result
 	resp, err := result.send(ctx, p.inv)
 	if state, is, err := p.inconclusive(resp, err); is {
 		return state, err
@@ -241,7 +277,7 @@ func (p *poll) fetchResult(ctx context.Context, last *send.Response, base, refer
 		return p.running(resp, ""), nil
 	}
 	if resp.Status >= http.StatusBadRequest {
-		return p.ended(resp, "The job has ended, and this is the answer to the request for its result. To ask again, "+result.asCall()+"."), nil
+		return p.ended(resp, "The job has ended, and this is the answer to the request for its result."+result.toRepeat()), nil
 	}
 	return p.ended(resp, ""), nil
 }

@@ -1,16 +1,15 @@
 package openapi
 
-// What a status route's response says of its job, in the usual conventions.
+// What the status and the headers of a response say of a job.
 
 import (
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/openapi/internal/jobphase"
 	"github.com/mcpmount/mcpmount/openapi/internal/send"
 )
 
@@ -55,67 +54,26 @@ func isPassing(status int) bool {
 	return false
 }
 
-// A phase is how far a job is, by its own word.
-type phase uint8
-
-const (
-	phaseUntold phase = iota
-	phaseUnknown
-	phaseRunning
-	phaseSucceeded
-	phaseFailed
-	phaseCancelled
-)
-
-// A jobStatus is what the body of a status response tells.
-type jobStatus struct {
-	phase    phase
-	message  string
-	resultAt string
+// mayPass reports whether an error of the status route is believed only when it comes again.
+// A 500 may be how the API says that the job has failed, and a 404 a store that lags.
+func mayPass(status int, jobWasSeen bool) bool {
+	return status == http.StatusInternalServerError || (status == http.StatusNotFound && !jobWasSeen)
 }
 
-func readJobStatus(resp *send.Response) (s jobStatus) {
-	p := readPayload(resp)
-	if !p.isJSON || p.data[0] != '{' {
-		return s
+// isMove reports whether a redirect stands for the same resource, and not for a result.
+func isMove(status int) bool {
+	return status == http.StatusMovedPermanently || status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
+}
+
+func readJobStatus(resp *send.Response) (s jobphase.Status) {
+	switch p := readPayload(resp); {
+	case p.isJSON:
+		s = jobphase.OfJSON(p.data)
+	case p.isText:
+		s = jobphase.OfText(p.data)
 	}
-	var body struct {
-		Status, State, Done, Error, ResourceLocation json.RawMessage
-	}
-	_ = json.Unmarshal(p.data, &body) // any object fits
-	s.resultAt = string(rawjson.Unquote(body.ResourceLocation))
-	s.message = string(rawjson.Unquote(body.Status))
-	if s.message == "" {
-		s.message = string(rawjson.Unquote(body.State))
-	}
-	s.phase = phaseOf(s.message)
-	switch done := string(body.Done); {
-	case s.phase > phaseUnknown:
-	case done == "false":
-		s.phase = phaseRunning
-	case done == "true" && len(body.Error) > 0 && body.Error[0] == '{':
-		s.phase = phaseFailed
-	case done == "true":
-		s.phase = phaseSucceeded
+	if s.Phase <= jobphase.Unknown && retryAfter(resp) > 0 && resp.Status == http.StatusOK && (s.Word != "" || len(resp.Body) == 0) {
+		s.Phase = jobphase.Running
 	}
 	return s
-}
-
-var betweenWords = strings.NewReplacer("_", "", "-", "", " ", "")
-
-func phaseOf(word string) phase {
-	switch strings.ToLower(betweenWords.Replace(word)) {
-	case "":
-		return phaseUntold
-	case "notstarted", "accepted", "submitted", "queued", "enqueued", "scheduled", "pending", "waiting", "starting", "started",
-		"running", "inprogress", "processing", "working", "retrying", "cancelling", "canceling":
-		return phaseRunning
-	case "succeeded", "success", "successful", "completed", "complete", "done", "finished", "ready":
-		return phaseSucceeded
-	case "failed", "failure", "error", "errored", "timedout":
-		return phaseFailed
-	case "cancelled", "canceled", "aborted":
-		return phaseCancelled
-	}
-	return phaseUnknown
 }

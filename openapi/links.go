@@ -1,7 +1,7 @@
 package openapi
 
 // An API names where a job's status and result are. Arguments may have gone into such
-// a link, so it is followed only as a call of one of the tools, with all of its checks.
+// a link, so it is followed as a call of one of the tools, with all of its checks.
 
 import (
 	"cmp"
@@ -24,6 +24,9 @@ const maxLink = 8 << 10
 type link struct {
 	Tool string `json:"tool"`
 	URI  string `json:"uri"` // its path and query
+
+	// Undocumented tells that no tool serves it, and that Tool is the one that started the job.
+	Undocumented bool `json:"undocumented,omitempty"`
 }
 
 // A linkError says why a link cannot be followed. Its text is for the model.
@@ -91,14 +94,30 @@ func (t *tool) findCall(ctx context.Context, inv *inflight.Invocation, method st
 	return nil, errNoTool
 }
 
-// recheck checks a stored link again, for the caller and the document as they are now.
-func (s *settings) recheck(ctx context.Context, inv *inflight.Invocation, l link) (*linkCall, error) {
-	t := s.current(l.Tool)
+// findLink returns the GET for a link of a job that t has started. parents are the escaped
+// paths that have led to it, from that of the start.
+func (t *tool) findLink(ctx context.Context, inv *inflight.Invocation, u *url.URL, parents ...string) (*linkCall, error) {
+	c, err := t.findCall(ctx, inv, http.MethodGet, u)
+	if errors.Is(err, errNoTool) && t.looksLikeJobRoute(u.EscapedPath(), parents) {
+		return t.undocumentedCall(ctx, inv, u)
+	}
+	return c, err
+}
+
+// recheck checks a stored link of a job that t has started again, for the caller and the document as they are now.
+func (t *tool) recheck(ctx context.Context, inv *inflight.Invocation, l link) (*linkCall, error) {
+	serving := t.settings.current(l.Tool)
 	u, err := url.ParseRequestURI(l.URI)
-	if t == nil || err != nil {
+	if serving == nil || err != nil {
 		return nil, errNoTool
 	}
-	return t.callFor(ctx, inv, http.MethodGet, u)
+	if !l.Undocumented {
+		return serving.callFor(ctx, inv, http.MethodGet, u)
+	}
+	if c, err := t.findCall(ctx, inv, http.MethodGet, u); !errors.Is(err, errNoTool) {
+		return c, err
+	}
+	return t.undocumentedCall(ctx, inv, u)
 }
 
 // callFor returns errNoTool unless a call of t leads to u. A tool that needs approval has nobody to ask here.
@@ -118,9 +137,14 @@ func (t *tool) callFor(ctx context.Context, inv *inflight.Invocation, method str
 	if path, _ := url.PathUnescape(c.request.Path); err != nil || path != u.Path {
 		return nil, errNoTool
 	}
+	c.finishRequest(otherQuery)
+	return c, nil
+}
+
+// finishRequest adds the pairs of the link's query that are no arguments.
+func (c *linkCall) finishRequest(otherQuery []string) {
 	c.request.Query = strings.Trim(strings.Join(slices.Insert(otherQuery, 0, c.request.Query), "&"), "&")
 	c.request.KeepRedirect = true
-	return c, nil
 }
 
 // allow asks the scopes and filters of the tool. Limits do not count it.
@@ -138,4 +162,12 @@ func (c *linkCall) send(ctx context.Context, inv *inflight.Invocation) (*send.Re
 // asCall tells a model how to make the call by itself.
 func (c *linkCall) asCall() string {
 	return fmt.Sprintf("call the tool %s with %s", c.Tool, c.arguments)
+}
+
+// toRepeat returns a sentence on how a model can make the call again, after a space, or "" if it cannot.
+func (c *linkCall) toRepeat() string {
+	if c.Undocumented {
+		return ""
+	}
+	return " To ask again, " + c.asCall() + "."
 }

@@ -75,8 +75,8 @@ type Options struct {
 	OptionalTasks, RequiredTasks []Rule
 
 	// Jobs chooses operations that answer 202 with Location or Operation-Location. The
-	// call becomes a task that polls there, which must be a GET operation among the
-	// tools. A client without tasks is told which tool to call.
+	// call becomes a task that polls there. A client without tasks is told which tool
+	// to call, if the status route is one.
 	Jobs []Rule
 
 	// Resources chooses GET operations that are also served as resources, or as

@@ -68,7 +68,7 @@ func (r replica) send(t *testing.T, method, name, more string) (int, testkit.Tas
 	t.Helper()
 	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":{"name":%q,"taskId":%[2]q%s,"_meta":{%q:%q,%q:%s}}}`, method, name, more,
 		mcp.MetaKeyProtocolVersion, testkit.Modern, mcp.MetaKeyClientCapabilities, testkit.TaskWire("").Capabilities)
-	req := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/mcp", strings.NewReader(body))
+	req := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://localhost/mcp", strings.NewReader(body))
 	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 		"Mcp-Protocol-Version": {testkit.Modern}, "Mcp-Method": {method}, "Mcp-Name": {name}}
 	w := httptest.NewRecorder()
