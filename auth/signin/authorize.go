@@ -138,6 +138,9 @@ func (s *Server) grantAccess(w http.ResponseWriter, r *http.Request, c consent, 
 }
 
 func (s *Server) newCode(ctx context.Context, c consent, user *User, upstream *upstreamLogin) (string, error) {
+	if err := s.checkRoom(ctx, user.Subject); err != nil {
+		return "", err
+	}
 	id, secret := randomPart(), randomPart()
 	now := time.Now().UTC()
 	g := &stored[grant]{key: grantKeyPrefix + id, owner: s.owner(user.Subject), expires: now.Add(codeLife), value: grant{

@@ -67,14 +67,17 @@ func (s *Server) checkForm(r *http.Request, user *User, purpose string) error {
 
 // A session logs a browser in to one of the server's pages, where that cannot see
 // the login itself. It may outlast a logout, and so is good for no other page.
+// It is its user's record, so that RevokeAll ends it.
 type session struct {
 	User User   `json:"user"`
 	Page string `json:"page"` // its path and query
+
+	Shown bool `json:"shown,omitempty"` // see appLogin.sessionUser
 }
 
 func (s *Server) startSession(w http.ResponseWriter, r *http.Request, user *User, page string) error {
 	secret := randomPart()
-	started := &stored[session]{key: s.sessionKey(secret), expires: time.Now().Add(loginLife), value: session{*user, page}}
+	started := &stored[session]{key: s.sessionKey(secret), owner: s.owner(user.Subject), expires: time.Now().Add(loginLife), value: session{User: *user, Page: page}}
 	if err := started.create(r.Context(), s.records); err != nil {
 		return err
 	}
@@ -86,8 +89,8 @@ func (s *Server) sessionKey(secret string) string {
 	return "session:" + digest(s.opts.Resource+"\n"+secret)
 }
 
-// sessionUser returns nil without a session for page.
-func (s *Server) sessionUser(r *http.Request, page string) (*User, error) {
+// loadSession returns nil without a session for page.
+func (s *Server) loadSession(r *http.Request, page string) (*stored[session], error) {
 	secret := s.cookie(r, sessionCookie)
 	if !isPart(secret) {
 		return nil, nil
@@ -96,7 +99,7 @@ func (s *Server) sessionUser(r *http.Request, page string) (*User, error) {
 	if found == nil || found.value.Page != page {
 		return nil, err
 	}
-	return &found.value.User, nil
+	return found, nil
 }
 
 // endSession makes the next sign-in ask the app's login again.

@@ -47,7 +47,7 @@ func (s *Server) readClientForm(r *http.Request) (url.Values, *sender, error) {
 	if err := s.checkFailures(r, form); err != nil {
 		return nil, nil, err
 	}
-	id, secret, err := clientCredentials(r, form)
+	id, secret, err := s.clientCredentials(r, form)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -82,12 +82,11 @@ func (s *Server) checkFailures(r *http.Request, form url.Values) error {
 	return err
 }
 
-func clientCredentials(r *http.Request, form url.Values) (id, secret string, _ error) {
+func (s *Server) clientCredentials(r *http.Request, form url.Values) (id, secret string, _ error) {
 	id, secret = form.Get("client_id"), form.Get("client_secret")
 	if user, password, ok := r.BasicAuth(); ok {
-		user, userErr := url.QueryUnescape(user) // RFC 6749 §2.3.1
-		password, passwordErr := url.QueryUnescape(password)
-		if userErr != nil || passwordErr != nil || cmp.Or(id, user) != user || cmp.Or(secret, password) != password {
+		user, password, err := s.decodeBasic(user, password)
+		if err != nil || cmp.Or(id, user) != user || cmp.Or(secret, password) != password {
 			return "", "", refuse("invalid_client", "the Authorization header is malformed, or disagrees with the form")
 		}
 		return user, password, nil
@@ -101,6 +100,17 @@ func clientCredentials(r *http.Request, form url.Values) (id, secret string, _ e
 		return "", "", refuse("invalid_client", "client_id is missing")
 	}
 	return id, secret, nil
+}
+
+// decodeBasic follows RFC 6749 §2.3.1. The official TypeScript client does not
+// encode its credentials, and a secret in Options.Clients may have a "+" or "%".
+func (s *Server) decodeBasic(user, password string) (id, secret string, _ error) {
+	if c := s.clients[user]; c != nil && equal(c.Secret, digest(password)) {
+		return user, password, nil
+	}
+	id, idErr := url.QueryUnescape(user)
+	secret, secretErr := url.QueryUnescape(password)
+	return id, secret, errors.Join(idErr, secretErr)
 }
 
 // checkAssertion follows RFC 7523 §3.

@@ -20,7 +20,11 @@ func (s *Server) documentClient(r *http.Request, id string) (*client, error) {
 	}
 	document, err := s.fetcher.get(r, id, false)
 	if err == nil {
-		return readDocument(id, document)
+		c, err := readDocument(id, document)
+		if err != nil {
+			s.fetcher.forget(id) // the draft forbids caching a document that is not valid
+		}
+		return c, err
 	}
 	kept, storeErr := load[client](r.Context(), s.records, clientKey(id))
 	switch {
@@ -30,16 +34,22 @@ func (s *Server) documentClient(r *http.Request, id string) (*client, error) {
 		return &kept.value, nil
 	case errors.Is(err, errTooMany):
 		return nil, err
+	case errors.Is(err, errNotJSON):
+		return nil, notAClient(id)
 	}
 	// The cause would tell a stranger about the network, so only the log has it.
 	s.opts.Logger.WarnContext(r.Context(), "signin: a client's document could not be fetched", "client_id", id, "error", err)
 	return nil, &oauthError{http.StatusServiceUnavailable, errUnavailable.Code, refuse("", "the client's document at %s could not be fetched", id).Description}
 }
 
+func notAClient(id string) error {
+	return refuse("invalid_client", "the document at %s is not the JSON of a client", id)
+}
+
 func readDocument(id string, document *fetched) (*client, error) {
 	var m clientMetadata
 	if err := json.Unmarshal(document.body, &m); err != nil {
-		return nil, refuse("invalid_client", "the document at %s is not the JSON of a client", id)
+		return nil, notAClient(id)
 	}
 	switch {
 	case m.ID != id:

@@ -3,6 +3,7 @@ package signin_test
 // Each test here is something that a real client has been reported to do.
 
 import (
+	"encoding/base64"
 	"net/http"
 	"net/url"
 	"strings"
@@ -165,4 +166,19 @@ func TestAWebClientMayCallTheEndpoints(t *testing.T) {
 		header := a.do("OPTIONS", path, "", "Origin", "https://client.example", "Access-Control-Request-Method", "POST").is(204).header
 		testkit.Equal(t, "origins for "+path, header.Get("Access-Control-Allow-Origin"), "*")
 	}
+}
+
+func TestTypeScriptDoesNotEncodeItsSecret(t *testing.T) {
+	a := newApp(t, nil)
+	code := a.browser("alice").code("client_id", "confidential")
+	form := with(nil, "grant_type", "authorization_code", "code", code, "code_verifier", verifier).Encode()
+	redeem := func(secret string) reply {
+		return a.do("POST", "/oauth/token", form, "Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte("confidential:"+secret)))
+	}
+	redeem(secret+"+").is(401, "invalid_client")
+	a.works(redeem(secret).tokens())
+}
+
+func TestMetadataAnswersHEAD(t *testing.T) {
+	newApp(t, nil).do("HEAD", metadataURL, "").is(200)
 }

@@ -213,3 +213,22 @@ func TestChatGPTSignsAnAssertion(t *testing.T) {
 	got = a.redeem(code, signed(nil)...).tokens()
 	a.refresh(got, "client_id", documentID).is(401, "needs the client to authenticate")
 }
+
+func TestABadDocumentIsNotCached(t *testing.T) {
+	a := newApp(t, nil)
+	a.publish(clientDocument(`,"client_name":""`), "Cache-Control", "max-age=86400")
+	a.browser("alice").authorize("client_id", documentID).is(400)
+	a.publish(clientDocument(""))
+	a.browser("alice").authorize("client_id", documentID).is(200)
+}
+
+func TestAFirewallsPageSignsNobodyOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := newApp(t, nil)
+		a.publish(clientDocument(""))
+		got := a.redeem(a.browser("alice").code("client_id", documentID), "client_id", documentID).tokens()
+		time.Sleep(time.Hour)
+		a.publish("<html>Checking your browser")
+		a.works(a.refresh(got, "client_id", documentID).tokens())
+	})
+}

@@ -66,7 +66,7 @@ func (s *Server) api(method string, serve func(http.ResponseWriter, *http.Reques
 			w.WriteHeader(http.StatusNoContent)
 			return
 		}
-		if r.Method != method {
+		if r.Method != method && (method != http.MethodGet || r.Method != http.MethodHead) {
 			header.Set("Allow", method+", OPTIONS")
 			writeJSON(w, http.StatusMethodNotAllowed, refuse("invalid_request", "use %s", method))
 			return

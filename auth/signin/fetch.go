@@ -2,6 +2,8 @@ package signin
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -46,6 +48,11 @@ func newFetcher(client *http.Client, maxBytes int64) *fetcher {
 	f.client.CheckRedirect = followNoRedirect
 	return f
 }
+
+var errNotJSON = errors.New("it is not JSON")
+
+// forget makes the next request for address fetch it anew.
+func (f *fetcher) forget(address string) { f.cache.Remove(address) }
 
 func followNoRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
@@ -113,6 +120,9 @@ func (f *fetcher) fetch(ctx context.Context, address string) (*fetched, error) {
 	}
 	if int64(len(body)) > f.maxBytes {
 		return nil, fmt.Errorf("it is larger than %d bytes", f.maxBytes)
+	}
+	if !json.Valid(body) { // such as a firewall's page, which must not replace the last good copy
+		return nil, errNotJSON
 	}
 	document := &fetched{body: body, at: time.Now().UTC(), fresh: freshness(response.Header)}
 	f.cache.Add(address, document)

@@ -214,26 +214,6 @@ func TestALoginPageThatForgetsTheWayBack(t *testing.T) {
 	b.open("/").is(200, "home")
 }
 
-func TestASinglePageApp(t *testing.T) {
-	a := newApp(t, func(o *signin.Options) {
-		o.Login = signin.AppLogin{URL: "/login#/welcome", User: func(r *http.Request) (*signin.User, error) {
-			if name := r.Header.Get("X-Session"); name != "" { // which only a script can send
-				return &signin.User{Subject: name}, nil
-			}
-			return nil, nil
-		}}
-	})
-	b := a.browser("")
-	b.post("/oauth/continue", nil, "X-Session", "alice").is(200, "{}") // an ordinary login goes nowhere
-	testkit.Contains(t, b.authorize().url.Fragment, "/welcome?next=/oauth/authorize?")
-	b.post("/oauth/continue", nil).is(401)
-	b.post("/oauth/continue", nil, "X-Session", "alice", "Sec-Fetch-Site", "cross-site").is(403)
-	page := b.open(b.post("/oauth/continue", nil, "X-Session", "alice").field("location"))
-	b.authorize("client_id", "other").is(200, "the login page") // the login is for that one request
-	a.call(a.redeem(b.allow(page).answer().Get("code")).tokens().access, "whoami").is(200, "GET by alice")
-	b.authorize().is(200, "the login page")
-}
-
 func TestALoginOnAnotherHost(t *testing.T) {
 	a := newApp(t, func(o *signin.Options) {
 		o.Login = signin.AppLogin{URL: "https://id.example/in?theme=dark", ReturnParam: "rd", User: cookieUser}

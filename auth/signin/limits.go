@@ -19,6 +19,8 @@ const (
 	maxNameLength   = 80
 	maxClientBytes  = 4 << 10 // of the redirect URIs and keys that a registration stores
 
+	maxGrantsPerUser = 500
+
 	// These are for each network, on each replica.
 	registrationsPerMinute = 30
 	fetchesPerMinute       = 60

@@ -78,3 +78,18 @@ func TestAGrantDoesNotGrowWithRefreshes(t *testing.T) {
 		}
 	})
 }
+
+func TestAUserCannotFillTheStore(t *testing.T) {
+	a := newApp(t, nil)
+	first := a.signIn("alice")
+	b := a.browser("alice")
+	page := b.authorize()
+	for range 499 {
+		b.allow(page).is(303)
+	}
+	b.allow(page).is(400, "500 connections", "/oauth/apps")
+	a.works(first)
+	a.works(a.signIn("bob"))
+	b.post("/oauth/apps", b.open("/oauth/apps").form("revoke", "all"))
+	b.allow(page).is(303)
+}

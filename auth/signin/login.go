@@ -66,6 +66,7 @@ type appLogin struct {
 	AppLogin
 	server *Server
 	path   string // of the login page, if it is on this host
+	origin string // likewise, if it is on another
 }
 
 func (l AppLogin) attach(s *Server) (login, error) {
@@ -80,8 +81,10 @@ func (l AppLogin) attach(s *Server) (login, error) {
 	attached := &appLogin{AppLogin: l, server: s}
 	if u.Host == "" || u.Host == s.resource.Host {
 		attached.path = u.Path
+	} else {
+		attached.origin = u.Scheme + "://" + u.Host
 	}
-	s.routes[s.opts.Path+continuePath] = s.page(attached.serveContinue)
+	s.routes[s.opts.Path+continuePath] = pageHandler{attached.serveContinue}
 	return attached, nil
 }
 
@@ -104,7 +107,7 @@ func (l *appLogin) require(w http.ResponseWriter, r *http.Request, returnTo stri
 	s := l.server
 	user, err := l.current(r)
 	if user == nil && err == nil {
-		user, err = s.sessionUser(r, returnTo)
+		user, err = l.sessionUser(r, returnTo)
 	}
 	if err != nil {
 		return nil, err
@@ -116,12 +119,17 @@ func (l *appLogin) require(w http.ResponseWriter, r *http.Request, returnTo stri
 		return user, nil
 	}
 	s.setCookie(w, returnCookie, returnTo, loginLife)
-	if l.path == "" {
-		returnTo = s.issuer + returnTo
-	}
-	w.Header().Set("Location", withQuery(l.URL, url.Values{l.ReturnParam: {returnTo}}))
+	w.Header().Set("Location", withQuery(l.URL, url.Values{l.ReturnParam: {l.address(returnTo)}}))
 	w.WriteHeader(http.StatusSeeOther)
 	return nil, nil
+}
+
+// address returns one of the server's paths as the login page must name it.
+func (l *appLogin) address(path string) string {
+	if l.origin == "" {
+		return path
+	}
+	return l.server.issuer + path
 }
 
 func (l *appLogin) beforeConsent(w http.ResponseWriter, r *http.Request, returnTo string) (*User, bool, error) {
@@ -142,31 +150,6 @@ func (s *Server) returnPath(r *http.Request) string {
 		return path
 	}
 	return ""
-}
-
-// serveContinue is for a single-page app, whose login a navigation may not carry.
-// Its script posts here with its own credentials, and is told where to go, if anywhere.
-func (l *appLogin) serveContinue(w http.ResponseWriter, r *http.Request) error {
-	s := l.server
-	var reply struct {
-		Location string `json:"location,omitempty"`
-	}
-	if path := s.returnPath(r); path != "" && r.Method == http.MethodPost {
-		user, err := l.current(r)
-		if err != nil {
-			return err
-		}
-		if user == nil {
-			writeJSON(w, http.StatusUnauthorized, refuse("login_required", "nobody is logged in on this request"))
-			return nil
-		}
-		if err := s.startSession(w, r, user, path); err != nil {
-			return err
-		}
-		reply.Location = path
-	}
-	writeJSON(w, http.StatusOK, reply)
-	return nil
 }
 
 // Resume is middleware for an app whose login page ignores AppLogin.ReturnParam.

@@ -148,7 +148,7 @@ func (o *openID) account(r *http.Request, token *oauth2.Token, nonce string) (Ac
 func (a *Account) setEmail(address string) {
 	a.Email = address
 	if at := strings.LastIndex(address, "@"); at >= 0 {
-		a.Domain = address[at+1:]
+		a.Domain = strings.ToLower(address[at+1:])
 	}
 }
 

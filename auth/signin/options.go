@@ -27,8 +27,9 @@ type Options struct {
 
 	// ActAs logs the user in on the request that a tool makes in process, in the
 	// way that the app's routes expect: it adds a context value, a cookie or a
-	// header. The client's own token and cookies are gone from r by then. Routes
-	// that read auth.FromContext need no hook.
+	// header. r has neither the client's token and cookies, nor the context values
+	// that HTTP middleware gave the endpoint's request. Routes that read
+	// auth.FromContext need no hook.
 	ActAs func(r *http.Request, id *auth.Identity) (*http.Request, error)
 
 	// Active reports whether a user may still use the app. It is asked every few

@@ -163,7 +163,7 @@ func (s *Server) revokeByForm(r *http.Request, user *User) error {
 	}
 	id := r.PostForm.Get("revoke")
 	if id == "all" {
-		return s.RevokeAll(r.Context(), user.Subject)
+		return s.revokeWhere(r.Context(), user.Subject, isGrant) // the page's own session goes on
 	}
 	return s.Revoke(r.Context(), user.Subject, id)
 }

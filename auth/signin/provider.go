@@ -83,7 +83,6 @@ type providerLogin struct {
 	Provider
 	protocol
 	server *Server
-	logins *limiter
 }
 
 func (p Provider) attach(s *Server) (login, error) {
@@ -102,7 +101,7 @@ func (p Provider) attach(s *Server) (login, error) {
 	client.CheckRedirect = followNoRedirect // requests carry secrets
 	client.Timeout = cmp.Or(client.Timeout, providerTimeout)
 	p.Client = &client
-	l := &providerLogin{Provider: p, server: s, logins: newLimiter(loginsPerMinute)}
+	l := &providerLogin{Provider: p, server: s}
 	if u.Host == "github.com" {
 		l.protocol = gitHub{&client}
 	} else {
@@ -115,9 +114,12 @@ func (p Provider) attach(s *Server) (login, error) {
 func (*providerLogin) isPage(string) bool { return false }
 
 func (l *providerLogin) require(w http.ResponseWriter, r *http.Request, returnTo string) (*User, error) {
-	user, err := l.server.sessionUser(r, returnTo)
-	if user != nil || err != nil {
-		return user, err
+	found, err := l.server.loadSession(r, returnTo)
+	if err != nil {
+		return nil, err
+	}
+	if found != nil {
+		return &found.value.User, nil
 	}
 	return nil, l.leave(w, r, departure{ReturnTo: returnTo})
 }
@@ -167,7 +169,7 @@ func (l *providerLogin) withClient(ctx context.Context) context.Context {
 
 // leave sends the browser to the provider. The client's "resource" stays behind, as Entra refuses it.
 func (l *providerLogin) leave(w http.ResponseWriter, r *http.Request, d departure) error {
-	if !l.logins.allow(r) {
+	if !l.server.logins.allow(r) {
 		return errTooMany
 	}
 	info, err := l.describe(r)

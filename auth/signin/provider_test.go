@@ -178,6 +178,7 @@ func TestAccounts(t *testing.T) {
 	}{
 		{someIssuer, `{"sub":"u1","email":"ann@a.example","email_verified":"true"}`, jwt.MapClaims{"cognito:groups": []string{"staff"}, "name": "Ann"},
 			"{https://id.example#u1 u1 Ann ann@a.example a.example [staff]}", "prompt=consent"},
+		{someIssuer, "", jwt.MapClaims{"email": "Ann@A.Example", "email_verified": true}, "{https://id.example#u1 u1 Ann@A.Example Ann@A.Example a.example []}", "openid"},
 		{someIssuer, "", jwt.MapClaims{"email": "boss@a.example", "groups": "one"}, "{https://id.example#u1 u1 boss@a.example   [one]}", "offline_access"},
 		{"https://accounts.google.com", "", jwt.MapClaims{"iss": "accounts.google.com", "name": "Ann", "email": "ann@a.example", "email_verified": true},
 			"{https://accounts.google.com#u1 u1 Ann ann@a.example  []}", "access_type=offline"},

@@ -75,6 +75,12 @@ func load[T any](ctx context.Context, in *records, key string) (*stored[T], erro
 	return found, nil
 }
 
+func (in *records) list(ctx context.Context, owner string) ([]Record, error) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	return in.List(ctx, owner)
+}
+
 // save reports false if the record was changed or deleted since it was loaded.
 func (s *stored[T]) save(ctx context.Context, in *records) (bool, error) {
 	value, err := json.Marshal(envelope[T]{format, s.value})

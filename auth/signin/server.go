@@ -40,7 +40,7 @@ type Server struct {
 	mounted    atomic.Bool
 	sameOrigin *http.CrossOriginProtection
 
-	registrations, assertions, failures *limiter
+	registrations, logins, assertions, failures *limiter
 }
 
 // These keep a Server's embedded fields unexported.
@@ -99,6 +99,7 @@ func (s *Server) setUp() (err error) {
 	s.tokens = newTokenCache()
 	s.fetcher = newFetcher(cmp.Or(o.DocumentClient, publicOnlyClient()), maxDocumentBytes)
 	s.registrations = newLimiter(registrationsPerMinute)
+	s.logins = newLimiter(loginsPerMinute)
 	s.failures = newLimiter(failuresPerMinute)
 	s.assertions = newLimiter(assertionsPerMinute)
 	s.sameOrigin = http.NewCrossOriginProtection()

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/alexedwards/scs/v2"
 	"github.com/go-chi/chi/v5"
@@ -34,11 +35,12 @@ func actAsByCookie(sessions *scs.SessionManager) actAsFunc {
 
 func actAsByContext(sessions *scs.SessionManager) actAsFunc {
 	return func(r *http.Request, id *auth.Identity) (*http.Request, error) {
-		ctx, err := sessions.Load(r.Context(), "")
+		ctx, err := sessions.Load(r.Context(), "") // a new one
 		if err != nil {
 			return nil, err
 		}
 		sessions.Put(ctx, "user", id.Subject)
+		sessions.SetDeadline(ctx, time.Now().Add(time.Minute))
 		return r.WithContext(ctx), nil
 	}
 }
