@@ -39,7 +39,7 @@ func parseFrontmatter(data []byte) (f frontmatter, err error) {
 	}
 	block := frontmatterBlock.FindSubmatch(data)
 	if block == nil {
-		return f, errors.New(`it must begin with a name and a description, in YAML between two "---" lines`)
+		return f, errors.New(`it must begin with a name and a description, in YAML between two "---" lines; the first has no blank line before it and no space after it`)
 	}
 	var document yaml.Node
 	if err := yaml.Unmarshal(block[1], &document); err != nil {
@@ -51,11 +51,14 @@ func parseFrontmatter(data []byte) (f frontmatter, err error) {
 			return f, err
 		}
 	}
-	f.name = string(rawjson.Unquote(rawjson.Member(f.json, "name")))
+	name := rawjson.Member(f.json, "name")
+	f.name = string(rawjson.Unquote(name))
 	f.description = string(rawjson.Unquote(rawjson.Member(f.json, "description")))
 	switch {
+	case name != nil && name[0] != '"':
+		return f, fmt.Errorf("YAML reads its name as %.80s, which is not text; put it in quotes", name)
 	case !validName.MatchString(f.name) || len(f.name) > maxName:
-		return f, fmt.Errorf("its name is %.80q, and must be text of 1 to %d lower-case letters, digits and single hyphens", f.name, maxName)
+		return f, fmt.Errorf("its name is %.80q, and must be text of 1 to %d lower-case letters (a to z), digits and single hyphens", f.name, maxName)
 	case strings.TrimSpace(f.description) == "" || utf8.RuneCountInString(f.description) > maxDescription:
 		return f, fmt.Errorf("its description must be text of 1 to %d characters that says when to use the skill", maxDescription)
 	}

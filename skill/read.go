@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/mcpmount/mcpmount/internal/ext/skills"
@@ -35,7 +36,7 @@ func readAll(fsys fs.FS) (found []*skill, _ error) {
 		return nil, err
 	}
 	if len(folders) == 0 {
-		return nil, errors.New("there is no " + skills.MainFile + "; a skill is a folder that has one")
+		return nil, errors.New("there is no " + skills.MainFile + "; a skill is a folder that has one, and folders that begin with a dot are not searched")
 	}
 	var problems []error
 	byName := map[string]*skill{}
@@ -68,10 +69,10 @@ func findFolders(fsys fs.FS, folder string) (found []string, _ error) {
 	for _, entry := range entries {
 		name := path.Join(folder, entry.Name())
 		switch {
-		case isHidden(entry):
+		case isLeftOut(entry):
 		case strings.EqualFold(entry.Name(), skills.MainFile):
 			return nil, fmt.Errorf("%s must be called %s, in those capitals", name, skills.MainFile)
-		case entry.Type()&fs.ModeSymlink != 0:
+		case entry.Type()&fs.ModeSymlink != 0 && !isFile(fsys, name): // a link to a file cannot be a skill
 			return nil, notRegular(name)
 		case entry.IsDir():
 			below, err := findFolders(fsys, name)
@@ -84,7 +85,15 @@ func findFolders(fsys fs.FS, folder string) (found []string, _ error) {
 	return found, nil
 }
 
-func isHidden(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), ".") }
+// litter is what is hidden, and what editors, file managers and Python leave beside people's files.
+var litter = regexp.MustCompile(`(?i)^(\..*|.*~|~\$.*|#.*#|Thumbs\.db|desktop\.ini|Icon\r|__MACOSX|__pycache__)$`)
+
+func isLeftOut(entry fs.DirEntry) bool { return litter.MatchString(entry.Name()) }
+
+func isFile(fsys fs.FS, name string) bool {
+	info, err := fs.Stat(fsys, name)
+	return err == nil && info.Mode().IsRegular()
+}
 
 // notRegular refuses a link, which could lead to any file of the machine.
 func notRegular(name string) error {
@@ -128,9 +137,9 @@ func listFiles(fsys fs.FS, folder string) (names []string, _ error) {
 		switch {
 		case err != nil || name == folder:
 			return err
-		case isHidden(entry) && entry.IsDir():
+		case isLeftOut(entry) && entry.IsDir():
 			return fs.SkipDir
-		case isHidden(entry) || entry.IsDir():
+		case isLeftOut(entry) || entry.IsDir():
 			return nil
 		case !entry.Type().IsRegular():
 			return notRegular(name)

@@ -135,6 +135,9 @@ func TestMistakesAreNamed(t *testing.T) {
 		"may have 512 files":           crowded,
 		"16 MiB":                       {"a/SKILL.md": mainFile("a"), "a/big": {Data: make([]byte, 16<<20)}},
 		"lower-case":                   with("name: A\ndescription: d\n"),
+		"its name as 404":              with("name: 404\ndescription: d\n"),
+		"no space after it":            {"a/SKILL.md": text("--- \nname: a\ndescription: d\n---\n")},
+		"b is a symbolic link":         {"a/SKILL.md": mainFile("a"), "b": {Mode: fs.ModeSymlink, Data: []byte("a")}},
 		`its name is ""`:               with("# nothing\n"),
 		"its description must":         with("name: a\n"),
 		"needs quotes":                 with("name: a\ndescription: Use when: asked\n"),
@@ -157,6 +160,14 @@ func TestFrontmatterAsPeopleSaveIt(t *testing.T) {
 			`{"name":"a","description":"One two\n","metadata":{"since":"2026-01-02","version":10,"beta":"yes","tags":["x",true,null]}}`)
 		testkit.Equal(t, "skills", verify(t, client), "skill://a/SKILL.md 1")
 	}
+}
+
+func TestFoldersAsPeopleSaveThem(t *testing.T) {
+	files := fstest.MapFS{"a/SKILL.md": mainFile("a"), "AGENTS.md": text(""), "CLAUDE.md": {Mode: fs.ModeSymlink, Data: []byte("AGENTS.md")}}
+	for _, name := range []string{"a/SKILL.md~", "a/#SKILL.md#", "a/~$policy.docx", "a/Thumbs.db", "a/Desktop.ini", "a/Icon\r", "a/scripts/__pycache__/run.pyc", "__MACOSX/a/SKILL.md"} {
+		files[name] = text("left behind")
+	}
+	testkit.Equal(t, "skills", verify(t, modern(serve(t, newServer(t, files)))), "skill://a/SKILL.md 1")
 }
 
 func TestFiltersAndScopesApply(t *testing.T) {
