@@ -4,6 +4,7 @@ window.mcpView = (() => {
   const pending = new Map();
   const root = document.documentElement;
   let lastId = 0;
+  let readNumber = (digits) => /^-?\d+$/.test(digits) && !Number.isSafeInteger(Number(digits)) ? BigInt(digits) : Number(digits);
 
   const send = (message) => window.parent.postMessage({ jsonrpc: "2.0", ...message }, "*");
 
@@ -13,13 +14,17 @@ window.mcpView = (() => {
     return new Promise((resolve, reject) => pending.set(id, { resolve, reject }));
   }
 
-  // parse is JSON.parse, with a BigInt for each integer that a number would round.
+  // parse is JSON.parse, but readNumber gets the text of each number that is long, or that JavaScript would write otherwise.
   function parse(text) {
-    if (!/\d{16}/.test(text)) return JSON.parse(text);
     const mark = `${Math.random()}:`;
-    const marked = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) =>
-      /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${mark}${token}"` : token);
-    return JSON.parse(marked, (_, value) => typeof value === "string" && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value);
+    let isMarked = false;
+    const marked = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/g, (token) => {
+      if (token[0] === '"' || (token.length < 16 && String(Number(token)) === token)) return token;
+      isMarked = true;
+      return `"${mark}${token}"`;
+    });
+    if (!isMarked) return JSON.parse(text);
+    return JSON.parse(marked, (_, value) => typeof value === "string" && value.startsWith(mark) ? readNumber(value.slice(mark.length)) : value);
   }
 
   // dataOf prefers JSON that came as text, since the host has rounded the numbers of structured content.
@@ -77,6 +82,7 @@ window.mcpView = (() => {
   }
 
   async function connect(handlers = {}) {
+    readNumber = handlers.readNumber ?? readNumber;
     addEventListener("message", (event) => {
       if (event.source === window.parent && event.data?.jsonrpc === "2.0") receive(event.data, handlers);
     });

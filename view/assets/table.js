@@ -18,11 +18,13 @@ function el(tag, attributes, ...children) {
   return node;
 }
 
-const isObject = (value) => value !== null && typeof value === "object" && !Array.isArray(value);
-const isNumber = (value) => typeof value === "number" || typeof value === "bigint";
+const isNumber = (value) => typeof value === "number" || value instanceof ExactNumber;
+const isNested = (value) => value !== null && typeof value === "object" && !isNumber(value);
+const isObject = (value) => isNested(value) && !Array.isArray(value);
 const isEmpty = (value) => value === undefined || value === null || value === "";
 const member = (value, key) => isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
-const layoutOf = (result) => mcpView.parse(result._meta?.["mcpmount/table"] ?? "{}");
+const metaOf = (result, key) => mcpView.parse(result._meta?.[`mcpmount/${key}`] ?? "{}");
+const layoutOf = (result) => ({ ...metaOf(result, "table"), via: metaOf(result, "via") });
 
 // labelOf returns the schema's words for a member, or else its name as words.
 function labelOf(layout, prefix, key) {
@@ -51,40 +53,57 @@ function record(value, layout, prefix) {
 }
 
 function detail(value, layout, prefix) {
-  if (value === null || typeof value !== "object" || Object.keys(value).length === 0) {
-    return el("p", { class: "text" }, isEmpty(value) || typeof value === "object" ? "—" : String(value));
+  if (!isNested(value) || Object.keys(value).length === 0) {
+    return el("p", { class: "text" }, isEmpty(value) || isNested(value) ? "—" : String(value));
   }
-  const fill = () => details.children.length === 1 && details.append(record(value, layout, prefix));
-  const details = el("details", { toggle: fill }, el("summary", {}, Array.isArray(value) ? count(value.length, "item") : brief(value)));
+  return folded(Array.isArray(value) ? count(value.length, "item") : brief(value), () => record(value, layout, prefix));
+}
+
+function folded(summary, makeBody) {
+  const fill = () => details.children.length === 1 && details.append(makeBody());
+  const details = el("details", { toggle: fill }, el("summary", {}, summary));
   return details;
 }
 
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const heading = (text) => el("h1", { tabindex: "-1" }, text || "Result");
 
+// pathOf returns the keys that lead to the list.
+const pathOf = (layout) => (layout.list?.match(/(?:\\.|[^.\\])+/g) ?? []).map((key) => key.replace(/\\(.)/g, "$1"));
+
+// around returns the members of an object other than the list at path.
+function around(value, [key, ...below]) {
+  if (!isObject(value) || key === undefined) return {};
+  const { [key]: inner, ...others } = value;
+  const rest = around(inner, below);
+  return Object.keys(rest).length ? { ...value, [key]: rest } : others;
+}
+
 // rowsOf returns the list in a result, or undefined. A value that is no object becomes one.
 function rowsOf(data, layout) {
-  let list = data;
-  if (!Array.isArray(data) && layout.isList) {
-    for (const key of layout.list.match(/(?:\\.|[^.\\])+/g) ?? []) list = member(list, key.replace(/\\(.)/g, "$1"));
-  }
+  const list = !Array.isArray(data) && layout.isList ? pathOf(layout).reduce(member, data) : data;
   return Array.isArray(list) ? list.map((row) => isObject(row) ? row : { value: row }) : undefined;
 }
 
-// columnsOf returns the members that have a value in some row: those that name it first, and URLs last.
+// columnsOf returns the members that have a value in some row. Those that name it
+// come first. URLs come last, after what is false or 0 in every row.
 function columnsOf(rows) {
   const samples = new Map();
   for (const row of rows) {
     for (const key of Object.keys(row)) if (!samples.has(key) && brief(row[key]) !== "") samples.set(key, row[key]);
   }
-  const rank = (key) => NAMING.includes(key.toLowerCase()) ? 0 : /^https?:/.test(brief(samples.get(key))) ? 2 : 1;
-  return [...samples.keys()].sort((a, b) => rank(a) - rank(b)).map((key) => ({ key, isNumeric: isNumber(samples.get(key)) }));
+  const rank = (key) => {
+    if (NAMING.includes(key.toLowerCase())) return 0;
+    if (/^https?:/.test(brief(samples.get(key)))) return 3;
+    return rows.some((row) => member(row, key)) ? 1 : 2;
+  };
+  return [...samples].map(([key, sample]) => ({ key, rank: rank(key), isNumeric: isNumber(sample) })).sort((a, b) => a.rank - b.rank);
 }
 
 function sorted(rows, { key, sign }) {
   const keyed = rows.map((row) => ({ row, value: isNumber(member(row, key)) ? row[key] : brief(member(row, key)) }));
   const kind = (value) => isNumber(value) ? 0 : value === "" ? 2 : 1; // empty cells stay last
-  const order = (a, b) => isNumber(a) ? (a > b) - (a < b) : collator.compare(a, b);
+  const order = (a, b) => isNumber(a) ? ExactNumber.compare(a, b) : collator.compare(a, b);
   keyed.sort((a, b) => kind(a.value) - kind(b.value) || sign * order(a.value, b.value));
   return keyed.map(({ row }) => row);
 }
@@ -96,7 +115,7 @@ function argumentsFor(row, { opens, arguments: given }) {
   const fromField = opens.fields.map((field) => row[Object.keys(row).find((key) => fold(key) === field)]);
   const segments = String(row.url ?? row.self ?? row.href ?? "").replace(/\/?([?#].*)?$/, "").split("/");
   const fromURL = segments.at(-2) === opens.collection ? decodeURIComponent(segments.at(-1)) : undefined;
-  const key = [...fromField, fromURL].find((value) => !isEmpty(value) && typeof value !== "object");
+  const key = [...fromField, fromURL].find((value) => !isEmpty(value) && !isNested(value));
   if (key === undefined) return undefined;
   const inherited = Object.entries(opens.inherited).map(([name, from]) => [name, given?.[from]]);
   return { ...Object.fromEntries(inherited), [opens.argument]: key };
@@ -116,14 +135,16 @@ async function busy(work) {
   }
 }
 
-async function fetchResult(tool, args) {
-  const result = await mcpView.callTool(tool, args);
+// fetchResult calls a tool. The host knows only those that are listed, so search runs the others.
+async function fetchResult(layout, tool, args) {
+  const runner = member(layout.via, tool);
+  const result = await (runner ? mcpView.callTool(runner, { name: tool, arguments: args }) : mcpView.callTool(tool, args));
   if (result.isError) throw new Error(result.text);
   return result;
 }
 
 // fingerprint is equal for two results with the same rows.
-const fingerprint = (result) => JSON.stringify(rowsOf(result.data, layoutOf(result)), (_, value) => typeof value === "bigint" ? String(value) : value);
+const fingerprint = (result) => JSON.stringify(rowsOf(result.data, layoutOf(result)));
 
 class Table {
   shown = ROWS_AT_ONCE;
@@ -132,6 +153,7 @@ class Table {
   constructor(rows, result, layout) {
     this.rows = rows;
     this.layout = layout;
+    this.others = around(result.data, pathOf(layout)); // each as the newest page that had it
     this.last = { text: fingerprint(result), layout }; // the newest page
     this.prefix = layout.list ? `${layout.list}.` : "";
   }
@@ -156,6 +178,7 @@ class Table {
     main.replaceChildren(el("header", {}, heading(this.layout.title)), rows.length ? scroller : "", el("footer", {},
       el("p", { class: "note", role: "status" }, this.status(rows.length, all.length - columns.length)),
       hasMore && el("button", { click: () => busy(() => this.showMore()) }, "Show more")));
+    if (Object.keys(this.others).length) main.append(record(this.others, this.layout, ""));
     scroller.scrollTo(...position);
     if (focus) (main.querySelector(`[data-focus="${focus}"]`) ?? scroller).focus();
   }
@@ -197,11 +220,12 @@ class Table {
   }
 
   async fetchPage(mayRepeat = true) {
-    const result = await fetchResult(this.layout.tool, this.last.layout.next);
+    const result = await fetchResult(this.layout, this.layout.tool, this.last.layout.next);
     const page = { text: fingerprint(result), layout: layoutOf(result) };
     const rows = rowsOf(result.data, page.layout) ?? [];
     const isRepeat = page.text === this.last.text;
     this.last = page;
+    this.others = { ...this.others, ...around(result.data, pathOf(page.layout)) };
     // Pages may count from 0 or from 1, so the page numbered 1 may be the one that is shown.
     if (isRepeat && mayRepeat && page.layout.next) return this.fetchPage(false);
     if (!isRepeat) this.rows = this.rows.concat(rows);
@@ -210,7 +234,7 @@ class Table {
 
   async open(row, i) {
     const args = argumentsFor(row, this.layout);
-    const result = args && await fetchResult(this.layout.opens.tool, args);
+    const result = args && await fetchResult(this.layout, this.layout.opens.tool, args);
     const body = result ? bodyOf(result, layoutOf(result)) : record(row, this.layout, this.prefix);
     const back = el("button", { click: () => this.render(`row${i}`) }, "Back");
     const title = heading(brief(row));
@@ -220,7 +244,7 @@ class Table {
 }
 
 function bodyOf({ data, text }, layout) {
-  if (data !== null && typeof data === "object") return record(data, layout, "");
+  if (isNested(data)) return record(data, layout, "");
   return el("p", { class: "text" }, typeof data === "string" ? data : text);
 }
 
@@ -229,9 +253,11 @@ function show(result) {
   const rows = rowsOf(result.data, layout);
   problem.textContent = result.isError ? result.text : "";
   if (result.isError) main.replaceChildren();
+  // Through search, the table also gets the results of tools that no rule gave it.
+  else if (!layout.tool) main.replaceChildren(folded("Result", () => bodyOf(result, layout)));
   else if (rows) new Table(rows, result, layout).render();
   else main.replaceChildren(el("header", {}, heading(layout.title)), bodyOf(result, layout));
 }
 
 addEventListener("keydown", (event) => event.key === "Escape" && main.querySelector("header button")?.click());
-await mcpView.connect({ onResult: show });
+await mcpView.connect({ onResult: show, readNumber: (text) => new ExactNumber(text) });
