@@ -112,7 +112,7 @@ func (r *registry) newBinding(tool *mcp.Tool) *binding {
 	if b.view == nil {
 		return nil
 	}
-	meta := apps.ToolMeta{ResourceURI: b.view.contents.URI, Visibility: apps.Of(tool).Visibility}
+	meta := apps.ToolMeta{ResourceURI: b.view.contents.URI, Visibility: apps.Of(tool).Visibility, IsTable: b.view.isTable}
 	if b.visibility != "" {
 		meta.Visibility = []string{string(b.visibility)}
 	}
@@ -132,7 +132,7 @@ func (r *registry) viewOf(c candidate) (*view, Visibility) {
 			return v, v.rules[i].Visibility
 		}
 	}
-	// Hosts let a view call only what is listed, and search lists what has a view.
+	// The table shows the row that it opens, and needs that result whole.
 	if list := r.pipeline.Registry().ByName[c.operation.ListedBy]; list != nil {
 		if v, _ := r.viewOf(candidateOf(r.pipeline, list)); v != nil && v.isTable {
 			return v, ""

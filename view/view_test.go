@@ -206,6 +206,41 @@ func TestSearchKeepsViews(t *testing.T) {
 	}
 }
 
+func TestSearchCarriesTheTableOfManyTools(t *testing.T) {
+	srv, _ := newZoo(t)
+	reads := &mcp.ToolAnnotations{ReadOnlyHint: true}
+	for i := range 30 {
+		mcp.AddTool(srv, &mcp.Tool{Name: fmt.Sprint("more", i), Annotations: reads}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, []int, error) {
+			return nil, []int{i}, nil
+		})
+	}
+	far, _ := newZoo(t)
+	testkit.Equal(t, "error", view.Table(far, view.Rule{Tool: "listMembers"}), nil)
+	upstreams := map[string]proxy.Upstream{"far": {URL: connect(t, far, testkit.Modern, "").URL, Tools: func(tool *mcp.Tool) bool { return tool.Name == "z_listMembers" }}}
+	gateway := testkit.Must(proxy.Mount(t.Context(), srv, upstreams, &proxy.Options{Logger: slog.New(slog.DiscardHandler)}))
+	t.Cleanup(func() { _ = gateway.Close() })
+	middleware.Search(srv, &middleware.SearchOptions{Pinned: []string{"z_listMembers"}})
+	testkit.Equal(t, "error", view.Table(srv, view.Rule{Lists: true}, view.Rule{Tool: "more1*"}, view.Rule{Tool: "more2*"}, view.Rule{Tool: "createPet"}), nil)
+	testkit.Equal(t, "another client's views", viewsOf(t, connect(t, srv, testkit.Modern, "")), "")
+	testkit.Eras(t, func(t *testing.T, version string) {
+		host := connect(t, srv, version, showsViews)
+		testkit.Equal(t, "views", viewsOf(t, host), "call_read_tool table, far_z_listMembers ui://far/view/mcpmount/table.html, z_createPet table, z_listMembers table")
+
+		const large = `{"name":"z_pets_list","arguments":{"zoo":"a","rows":5000}}`
+		read := call(t, host, "call_read_tool", large)
+		testkit.Equal(t, "rows for the view", strings.Count(fmt.Sprint(read.Meta["mcpmount/whole"]), `"id"`), 5001)
+		testkit.Equal(t, "the model's part is short", len(testkit.Text(read))+len(fmt.Sprint(read.StructuredContent)) < 40_000, true)
+		testkit.Equal(t, "via", read.Meta["mcpmount/via"], any(`{"z_getPet":"call_read_tool","z_pets_list":"call_read_tool"}`))
+		testkit.Equal(t, "via, from a listed tool", call(t, host, "z_listMembers", `{}`).Meta["mcpmount/via"], any(`{"z_getMember":"call_read_tool"}`))
+		testkit.Equal(t, "the whole, with no view to show it", call(t, host, "call_tool", large).Meta["mcpmount/whole"], nil)
+		testkit.Equal(t, "a layout without a rule", call(t, host, "call_read_tool", `{"name":"more3"}`).Meta["mcpmount/table"], nil)
+
+		// An upstream's layout names the upstream's tools, which this server's table would take for its own.
+		testkit.Contains(t, fmt.Sprint(call(t, host, "far_z_listMembers", `{}`).Meta["mcpmount/table"]), `"tool":"z_listMembers"`)
+		testkit.Equal(t, "an upstream's layout", call(t, host, "call_read_tool", `{"name":"far_z_listMembers"}`).Meta["mcpmount/table"], nil)
+	})
+}
+
 func TestViewsSurviveJoinedPages(t *testing.T) {
 	srv := testkit.NewServer(&mcp.ServerOptions{PageSize: 1})
 	testkit.AddTool(srv, "a", nil)

@@ -30,10 +30,16 @@ const MetaOptional = "mcpmount/view"
 type ToolMeta struct {
 	ResourceURI string   `json:"resourceUri,omitempty"`
 	Visibility  []string `json:"visibility,omitempty"` // of "model" and "app"; nil is both
+
+	// IsTable tells that the view is this server's own built-in table. An upstream's is not.
+	IsTable bool `json:"-"`
 }
 
 // Of returns what a tool says of its view, whichever Go types it says it in.
 func Of(tool *mcp.Tool) (meta ToolMeta) {
+	if own, ok := tool.Meta[MetaKey].(ToolMeta); ok {
+		return own
+	}
 	if value := tool.Meta[MetaKey]; value != nil {
 		encoded, _ := rawjson.Append(nil, value)
 		_ = json.Unmarshal(encoded, &meta) // hosts ignore what is malformed too

@@ -11,6 +11,7 @@ import (
 const (
 	MetaWhole = "mcpmount/whole" // the value of a result that was shortened
 	MetaTable = "mcpmount/table" // what the built-in view needs besides
+	MetaVia   = "mcpmount/via"   // for each unlisted tool that it may call, the listed one that runs it
 )
 
 // SetMeta gives result a _meta of its own, with one more key.

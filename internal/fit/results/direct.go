@@ -133,16 +133,19 @@ func (f *fitter) fit(ctx context.Context, req *mcp.CallToolRequest, result *mcp.
 	case structured != nil || !fits:
 		fitted.StructuredContent = json.RawMessage(value)
 	}
-	if f.goesToView(ctx, req) {
+	if f.goesToView(ctx, req, result) {
 		apps.GiveWhole(&fitted, result, whole.value)
 	}
 	return &fitted
 }
 
-// goesToView reports whether the client hands the result of req to a view. Through search, it does not.
-func (f *fitter) goesToView(ctx context.Context, req *mcp.CallToolRequest) bool {
-	if !apps.Shown(ctx, req) || search.IsCalling(inflight.Of(ctx, req)) {
+// goesToView reports whether the client may hand the result of req to a view.
+func (f *fitter) goesToView(ctx context.Context, req *mcp.CallToolRequest, result *mcp.CallToolResult) bool {
+	if !apps.Shown(ctx, req) {
 		return false
+	}
+	if search.IsCalling(inflight.Of(ctx, req)) {
+		return result.Meta[apps.MetaTable] != nil // the only view that search has
 	}
 	visible, _ := f.pipeline.VisibleTools(ctx, req) // the tool has run, so a failure costs only the whole
 	tool := visible[req.Params.Name]

@@ -31,12 +31,16 @@ func (s *Searcher) list(ctx context.Context, req *mcp.ListToolsRequest, next mcp
 	if err != nil {
 		return nil, err
 	}
-	listed := c.byDefault
-	if inflight.ViewOf(ctx, req).Tools == inflight.ListBySearch {
-		listed = c.bySearch
-	}
-	all.Tools = slices.Clone(listed()) // under go-sdk's transports, middleware may yet change it
+	all.Tools = slices.Clone(c.listed(ctx, req)) // under go-sdk's transports, middleware may yet change it
 	return all, nil
+}
+
+// listed returns the list that the client of req gets.
+func (c *catalog) listed(ctx context.Context, req mcp.Request) []*mcp.Tool {
+	if inflight.ViewOf(ctx, req).Tools == inflight.ListBySearch {
+		return c.bySearch()
+	}
+	return c.byDefault()
 }
 
 // listFor returns the list that stands for tools.
@@ -46,18 +50,22 @@ func (s *Searcher) listFor(tools []*mcp.Tool, hideAll bool) []*mcp.Tool {
 		return tools
 	}
 	anyWrites := slices.ContainsFunc(tools, func(tool *mcp.Tool) bool { return !pipeline.OnlyReads(tool) })
-	return append(ownTools(s.overview(tools), anyWrites), kept...)
+	own := ownTools(s.overview(tools), anyWrites)
+	lendTable(named(own, readName), tools, kept)
+	return append(own, kept...)
 }
 
 // divide returns the tools that stay listed beside search, and whether search is called for.
 func (s *Searcher) divide(tools []*mcp.Tool, hideAll bool) (kept []*mcp.Tool, searches bool) {
 	settings := s.settings.Load()
 	hideAll = hideAll || settings != nil
+	hidesTables := hasManyTables(tools)
 	var hidden []*mcp.Tool
 	for _, tool := range tools {
 		document := s.documentOf(tool.Name)
 		mayHide := hideAll || (document != nil && document.MayHide())
-		isPinned := s.pipeline.IsHelper(tool.Name) || servesView(tool) || (settings != nil && pattern.AnyName(settings.Pinned, tool.Name))
+		staysForView := servesView(tool) && (!hidesTables || !canLendTable(tool))
+		isPinned := s.pipeline.IsHelper(tool.Name) || staysForView || (settings != nil && pattern.AnyName(settings.Pinned, tool.Name))
 		if mayHide && !isPinned {
 			hidden = append(hidden, tool)
 		} else if !IsOwnTool(tool.Name) {

@@ -110,8 +110,11 @@ func (s *Searcher) Wrap(next mcp.MethodHandler) mcp.MethodHandler {
 			}
 		case *mcp.CallToolRequest:
 			if IsOwnTool(req.Params.Name) && s.isOn(ctx, req) {
-				return s.serve(ctx, req, next)
+				result, err := s.serve(ctx, req, next)
+				return s.routeTable(ctx, req, result, next), err
 			}
+			result, err := next(ctx, method, req)
+			return s.routeTable(ctx, req, result, next), err
 		}
 		return next(ctx, method, req)
 	}

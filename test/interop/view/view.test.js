@@ -144,6 +144,34 @@ show("a row whose key is in its URL, and is not its id", { server: "/odd", tool:
   await view.getByText("Issue 7").waitFor();
 });
 
+show("numbers keep their digits, and the members around a list are shown", { server: "/odd", tool: "ledger" }, async (view) => {
+  await button(view, "Amount").click();
+  assert.deepEqual(await view.locator("th").allTextContents(), ["Amount", "Fee", "Void"]);
+  assert.deepEqual(await column(view, 1), ["0.123456789012345678901", "0.123456789012345678902", "1e400"]);
+  assert.deepEqual(await column(view, 2), ["-1E2", "10.50", "9"]);
+  assert.deepEqual(await view.locator("dt, dd").allTextContents(), ["Closing balance", "12345678901234567.891", "Warning", "Provisional"]);
+  await button(view, "0.123456789012345678902").click();
+  await view.getByText("Entry of 0.123456789012345678902").waitFor();
+});
+
+const throughSearch = (name, args) => ({ server: "/many", tool: "call_read_tool", args: JSON.stringify({ name, arguments: args }) });
+
+show("further pages through search", throughSearch("wrapped"), async (view, page) => {
+  await button(view, "Show more").click();
+  await status(view, "2 rows");
+  assert.deepEqual(await page.evaluate(() => window.calls), ['call_read_tool {"name":"wrapped","arguments":{"cursor":"b"}}']);
+});
+
+show("a row opens through search", throughSearch("issues"), async (view) => {
+  await button(view, "900").click();
+  await view.getByText("Issue 7").waitFor();
+});
+
+show("a result without a rule is folded", throughSearch("query_result", { tool: "issues" }), async (view) => {
+  await view.locator("summary").getByText("Result").click();
+  await view.locator("details[open] > dl").waitFor();
+});
+
 show("a failure is shown", { server: "/odd", tool: "missing" }, (view) => view.getByRole("alert").getByText("404").waitFor());
 
 show("a page without a build step", { server: "/gateway", tool: "shop_getSales", args: '{"status":"paid"}' }, async (view, page) => {

@@ -66,13 +66,22 @@ paths:
   /missing: {get: {operationId: missing, responses: {"200": {description: ok}}}}
   /issues: {get: {operationId: issues, responses: {"200": {description: ok}}}}
   /issues/{index}: {get: {operationId: issue, parameters: [{name: index, in: path, required: true, schema: {type: integer}}], responses: {"200": {description: ok}}}}
+  /ledger: {get: {operationId: ledger, responses: {"200": {description: ok, content: {application/json: {schema: {type: object, properties: {balance: {title: Closing balance}, entries: {type: array, items: {type: object}}}}}}}}}}
+  /ledger/{amount}: {get: {operationId: entry, parameters: [{name: amount, in: path, required: true, schema: {type: number}}], responses: {"200": {description: ok}}}}
   /counted: {get: {operationId: counted, parameters: [{name: page, in: query, schema: {type: integer}}], responses: {"200": {description: ok}}}}
   /wrapped: {get: {operationId: wrapped, parameters: [{name: cursor, in: query, schema: {type: string}}], responses: {"200": {description: ok}}}}
 `
 
-// odd serves, behind search, the results that a table could get wrong.
-func odd(t *testing.T) *mcp.Server {
+// odd serves, behind search, the results that a table could get wrong. It has some more tools with the table.
+func odd(t *testing.T, more int) *mcp.Server {
 	api := http.NewServeMux()
+	api.HandleFunc("/ledger", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"balance":12345678901234567.891,"warning":"Provisional","entries":[`,
+			`{"amount":0.123456789012345678902,"void":false,"fee":10.50},{"amount":1e400,"fee":9},{"amount":0.123456789012345678901,"fee":-1E2}]}`)
+	})
+	api.HandleFunc("/ledger/{amount}", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"note":"Entry of %s"}`, r.PathValue("amount"))
+	})
 	api.HandleFunc("/markup", func(w http.ResponseWriter, _ *http.Request) {
 		_ = json.NewEncoder(w).Encode([]map[string]any{{"name": markup, markup: map[string]string{"link": "javascript:window.ran=1"}, "constructor": 0}})
 	})
@@ -97,7 +106,12 @@ func odd(t *testing.T) *mcp.Server {
 		fmt.Fprint(w, map[string]string{"": `{"items":[{"id":1}],"next_cursor":"b"}`, "b": `{"items":[{"id":2}],"next_cursor":null}`}[r.FormValue("cursor")])
 	})
 	srv := testkit.NewServer(nil)
-	testkit.Must(openapi.Mount(srv, testkit.Must(openapi.Load([]byte(oddDocument))), &openapi.Options{Handler: api}))
+	document := oddDocument
+	for i := range more {
+		api.Handle(fmt.Sprint("/more", i), http.NotFoundHandler())
+		document += fmt.Sprintf("  /more%d: {get: {operationId: more%[1]d, responses: {\"200\": {description: ok}}}}\n", i)
+	}
+	testkit.Must(openapi.Mount(srv, testkit.Must(openapi.Load([]byte(document))), &openapi.Options{Handler: api}))
 	testkit.Equal(t, "error", view.Table(srv, view.Rule{Tool: "*"}), nil)
 	middleware.Search(srv, nil)
 	return srv
@@ -124,7 +138,8 @@ func TestViews(t *testing.T) {
 	server := testkit.Serve(t, mux)
 	mux.Handle("/", http.FileServer(http.Dir(bundle(t, "host"))))
 	mux.Handle("/mcp", httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: orders}))
-	mux.Handle("/odd", mcpmount.NewHandler(odd(t), nil))
+	mux.Handle("/odd", mcpmount.NewHandler(odd(t, 0), nil))
+	mux.Handle("/many", mcpmount.NewHandler(odd(t, 30), nil))
 	mux.Handle("/weather", mcpmount.NewHandler(weather(t), nil))
 	mux.Handle("/gateway", gateway(t, map[string]proxy.Upstream{
 		"shop": {URL: "http://" + orders + "/mcp", Rename: map[string]string{"getOrder": "find_order"}},
@@ -132,7 +147,7 @@ func TestViews(t *testing.T) {
 	}))
 	mux.Handle("/outer", gateway(t, map[string]proxy.Upstream{"far": {URL: server + "/gateway"}}))
 
-	node := exec.CommandContext(t.Context(), "node", "--test", "--test-reporter=spec", "view.test.js", "skill.test.js")
+	node := exec.CommandContext(t.Context(), "node", "--test", "--test-reporter=spec", "view.test.js", "number.test.js", "skill.test.js")
 	node.Env = append(os.Environ(), "CHROMIUM="+chromium, "SERVER="+server, "MARKUP="+markup)
 	output, err := node.CombinedOutput()
 	t.Logf("%s", output)
