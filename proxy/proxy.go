@@ -150,10 +150,7 @@ func (p *Proxy) start(ctx context.Context, added []*upstream) {
 			u.log.Warn("proxy: the upstream is slow to start, and joins when it is ready")
 		}
 	}
-	for _, u := range added {
-		u.admitted.Store(true)
-		p.publish(u)
-	}
+	p.publishFirst(added)
 }
 
 // Remove takes an upstream's tools, prompts and resources off the server at
@@ -174,9 +171,13 @@ func (p *Proxy) Remove(ctx context.Context, name string) error {
 // processes have ended. It leaves an Upstream.Session open. The error is nil.
 func (p *Proxy) Close() error {
 	p.mu.Lock()
-	upstreams := p.upstreams
+	upstreams := slices.Collect(maps.Values(p.upstreams))
 	p.upstreams, p.closed = nil, true
 	p.mu.Unlock()
+	for _, u := range upstreams {
+		u.remove()
+	}
+	p.publish(upstreams...) // at once, which is cheaper than each for itself
 	now, cancel := context.WithCancel(context.Background())
 	cancel()
 	var all sync.WaitGroup

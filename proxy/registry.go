@@ -45,18 +45,72 @@ func (p *Proxy) registered(k kind) map[string]sdk.Feature {
 	return p.server.Features(context.Background(), kinds[k].method)
 }
 
-// publish makes the server's registry match an upstream's listing, or takes a
-// removed upstream off it.
-func (p *Proxy) publish(u *upstream) {
+// publish makes the server's registry match the listings of upstreams, in their
+// order, and takes removed ones off it.
+func (p *Proxy) publish(upstreams ...*upstream) {
 	p.server.Registering.Lock()
 	defer p.server.Registering.Unlock()
-	if p.reconcile(u) { // others may have been waiting for the names
-		for _, other := range p.sorted() {
-			if other != u && len(other.status().Problems) > 0 {
-				p.reconcile(other)
-			}
+	p.publishLocked(upstreams)
+}
+
+// publishFirst publishes upstreams that have just started. None can get ahead of another.
+func (p *Proxy) publishFirst(added []*upstream) {
+	p.server.Registering.Lock()
+	defer p.server.Registering.Unlock()
+	for _, u := range added {
+		u.admitted.Store(true)
+	}
+	p.publishLocked(added)
+}
+
+func (p *Proxy) publishLocked(upstreams []*upstream) {
+	var names *publicNames // read once and only if needed, as that lists all that the server has
+	freed := false
+	for _, u := range upstreams {
+		l := u.toPublish()
+		if l == nil {
+			continue
+		}
+		if names == nil {
+			names = p.readNames()
+		}
+		freed = p.reconcile(u, l, names) || freed
+	}
+	if !freed {
+		return
+	}
+	for _, u := range p.sorted() { // some may have been waiting for the names
+		if l := u.toPublish(); l != nil && len(u.status().Problems) > 0 {
+			p.reconcile(u, l, names)
 		}
 	}
+}
+
+// toPublish returns what the server should have of u, or nil if there is nothing to do.
+// The caller holds Registering.
+func (u *upstream) toPublish() *listing {
+	switch removed := u.running.Err() != nil; {
+	case removed && len(u.published) > 0:
+		return &listing{}
+	case removed || !u.admitted.Load():
+		return nil
+	}
+	return u.listing.Load()
+}
+
+// publicNames is what the server has of each kind, kept up to date during one publish.
+type publicNames [kindCount]map[string]sdk.Feature
+
+// readNames also forgets the items that the app has replaced or removed.
+func (p *Proxy) readNames() *publicNames {
+	var names publicNames
+	for k := range kindCount {
+		names[k] = p.registered(k)
+		p.mu.Lock()
+		maps.DeleteFunc(p.items[k], func(name string, it *item) bool { return names[k][name] != it.feature })
+		p.mu.Unlock()
+	}
+	return &names
 }
 
 // echo passes on an upstream's word that lists have changed, when they look the
@@ -78,36 +132,21 @@ func (p *Proxy) echo(u *upstream, announced []kind) {
 	}
 }
 
-// reconcile reports whether it has freed a name.
-func (p *Proxy) reconcile(u *upstream) (freed bool) {
-	l := u.listing.Load()
-	if u.running.Err() != nil {
-		l = &listing{}
-	} else if !u.admitted.Load() {
-		return false
-	}
+// reconcile registers the items of l in place of those that u had, and reports whether it has freed a name.
+func (p *Proxy) reconcile(u *upstream, l *listing, names *publicNames) (freed bool) {
 	var counts [kindCount]int
 	problems := slices.Clone(l.problems)
+	published := map[kind]map[string]bool{}
 	for k := range kindCount {
-		p.mu.RLock()
-		held := maps.Clone(p.items[k])
-		p.mu.RUnlock()
-		registered := p.registered(k)
-		// The app may have replaced or removed what was ours.
-		maps.DeleteFunc(held, func(name string, it *item) bool { return registered[name] != it.feature })
-
 		kept := map[string]bool{}
 		for _, it := range l.items[k] {
 			var err error
-			holder := held[it.public]
+			holder := p.find(k, it.public)
 			switch {
-			case kept[it.public] || (holder == nil && registered[it.public] != nil) || (holder != nil && holder.upstream != u):
+			case kept[it.public] || (holder == nil && names[k][it.public] != nil) || (holder != nil && holder.upstream != u):
 				err = fmt.Errorf("%w: there is a %s %q already", errTaken, kinds[k].noun, it.public)
 			case holder == nil || !bytes.Equal(holder.raw, it.raw) || holder.needsApproval != it.needsApproval:
-				err = p.add(it)
-				if err == nil {
-					held[it.public] = it
-				}
+				err = p.register(k, it, names)
 			}
 			if err != nil {
 				problems = append(problems, it.problem(k, err))
@@ -116,25 +155,47 @@ func (p *Proxy) reconcile(u *upstream) (freed bool) {
 			}
 		}
 		var gone []string
-		for name, it := range held {
-			if it.upstream == u && !kept[name] {
+		for name := range u.published[k] {
+			if holder := p.find(k, name); !kept[name] && holder != nil && holder.upstream == u {
 				gone = append(gone, name)
-				delete(held, name)
 			}
 		}
-		kinds[k].remove(p.server.Server.Server, gone...)
-		counts[k] = len(kept)
+		p.unregister(k, gone, names)
 		freed = freed || gone != nil
-
-		p.mu.Lock()
-		p.items[k] = held
-		p.mu.Unlock()
-		if k == templates && l.reads && registered[unlisted] == nil {
-			p.server.AddResourceTemplate(&mcp.ResourceTemplate{Name: "unlisted", URITemplate: unlisted}, p.readUnlisted)
+		counts[k] = len(kept)
+		if len(kept) > 0 {
+			published[k] = kept
 		}
 	}
+	if l.reads && names[templates][unlisted] == nil {
+		template := &mcp.ResourceTemplate{Name: "unlisted", URITemplate: unlisted}
+		p.server.AddResourceTemplate(template, p.readUnlisted)
+		names[templates][unlisted] = template
+	}
+	u.published = published
 	u.record(counts, problems)
 	return freed
+}
+
+func (p *Proxy) register(k kind, it *item, names *publicNames) error {
+	if err := p.add(it); err != nil {
+		return err
+	}
+	names[k][it.public] = it.feature
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.items[k][it.public] = it
+	return nil
+}
+
+func (p *Proxy) unregister(k kind, gone []string, names *publicNames) {
+	kinds[k].remove(p.server.Server.Server, gone...)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, name := range gone {
+		delete(names[k], name)
+		delete(p.items[k], name)
+	}
 }
 
 // record notes what was published, and logs the problems that are new.

@@ -39,11 +39,13 @@ func (p *Proxy) Reload(ctx context.Context, upstreams map[string]Upstream) error
 	}
 	p.mu.Unlock()
 
+	for _, u := range removed {
+		u.remove()
+	}
+	p.publish(removed...) // so that their names are free
 	errs := make([]error, len(removed))
 	var stopping sync.WaitGroup
 	for i, u := range removed {
-		u.remove()
-		p.publish(u) // so that its names are free
 		stopping.Go(func() { errs[i] = u.stop(ctx) })
 	}
 	added, err := p.admit(fresh)

@@ -59,6 +59,8 @@ type upstream struct {
 	admitted atomic.Bool // start has let it publish
 	listing  atomic.Pointer[listing]
 
+	published map[kind]map[string]bool // the names that it has on the server; under Registering
+
 	askedRoots atomic.Bool // it has done so in the middle of a call
 
 	announced [kindCount]atomic.Bool // the upstream has said that the list changed
