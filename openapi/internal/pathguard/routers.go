@@ -7,11 +7,11 @@ import (
 	"net/http"
 	"reflect"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/go-chi/chi/v5"
-	"github.com/go-chi/chi/v5/middleware"
 )
 
 // list returns the routes of h, or nil if it is no router that can list them.
@@ -29,8 +29,9 @@ func list(h http.Handler) *listing {
 }
 
 func (l *listing) addChi(routes chi.Routes) {
+	// By name, as importing that package would put pprof and expvar on the app's http.DefaultServeMux.
 	isURLFormat := func(m func(http.Handler) http.Handler) bool {
-		return reflect.ValueOf(m).Pointer() == reflect.ValueOf(middleware.URLFormat).Pointer()
+		return runtime.FuncForPC(reflect.ValueOf(m).Pointer()).Name() == "github.com/go-chi/chi/v5/middleware.URLFormat"
 	}
 	_ = chi.Walk(routes, func(method, path string, handler http.Handler, middlewares ...func(http.Handler) http.Handler) error {
 		l.cutsExtension = l.cutsExtension || slices.ContainsFunc(middlewares, isURLFormat)
