@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -14,10 +15,12 @@ import (
 	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
-const (
-	// maxMade is how many of the tools that middleware makes, such as search's, are kept encoded.
-	maxMade = 64
-)
+// maxMade is how many tools that middleware makes, such as search's, are kept
+// encoded, besides one changed copy of each registered tool.
+const maxMade = 64
+
+// roomForTail is enough for what usually follows the tools in a result.
+const roomForTail = 1024
 
 // A catalog keeps what is worked out once for each tool.
 type catalog struct {
@@ -69,13 +72,13 @@ func (c *catalog) index(x *exchange) *toolIndex {
 }
 
 // factsOfMade returns those of a tool that middleware has made.
-func (c *catalog) factsOfMade(tool *mcp.Tool) *toolFacts {
+func (c *catalog) factsOfMade(tool *mcp.Tool, index *toolIndex) *toolFacts {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if facts := c.made[tool.Name]; facts != nil && facts.tool == tool {
 		return facts
 	}
-	if c.made == nil || len(c.made) >= maxMade {
+	if c.made == nil || len(c.made) >= len(index.tools)+maxMade {
 		c.made = map[string]*toolFacts{}
 	}
 	c.made[tool.Name] = &toolFacts{tool: tool}
@@ -91,7 +94,8 @@ func findParamHeaders(tool *mcp.Tool) wire.ParamHeaders {
 func (c *catalog) appendTools(dst []byte, x *exchange, tools []*mcp.Tool) ([]byte, error) {
 	index := c.index(x)
 	next := 0
-	dst = append(dst, '[')
+	texts := make([][]byte, len(tools))
+	size := len("[]") + len(tools) + roomForTail
 	for i, tool := range tools {
 		if tool == nil {
 			return dst, errNilItem
@@ -103,7 +107,7 @@ func (c *catalog) appendTools(dst []byte, x *exchange, tools []*mcp.Tool) ([]byt
 			facts = index.byName[tool.Name]
 		}
 		if facts == nil || facts.tool != tool {
-			facts = c.factsOfMade(tool)
+			facts = c.factsOfMade(tool, index)
 		}
 		encoded := facts.encoded.Load()
 		if encoded == nil || !encoded.matches(tool) {
@@ -114,12 +118,15 @@ func (c *catalog) appendTools(dst []byte, x *exchange, tools []*mcp.Tool) ([]byt
 			}
 			facts.encoded.Store(encoded)
 		}
-		dst = comma(dst, i)
+		texts[i] = encoded.older
 		if x.modern {
-			dst = append(dst, encoded.modern...)
-		} else {
-			dst = append(dst, encoded.older...)
+			texts[i] = encoded.modern
 		}
+		size += len(texts[i])
+	}
+	dst = append(slices.Grow(dst, size), '[') // a list of megabytes would else be copied a dozen times
+	for i, text := range texts {
+		dst = append(comma(dst, i), text...)
 	}
 	return append(dst, ']'), nil
 }
