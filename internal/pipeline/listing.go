@@ -72,13 +72,17 @@ func (p *Pipeline) installCompletePage() {
 	p.views.onePage.Do(func() { p.AddInnermost(p.completePage, wire.ListTools) })
 }
 
-// completePage makes the SDK's first page the whole list, which spares ListTools the others.
+// completePage makes the SDK's first page the whole list, which spares ListTools the
+// others. A lookup needs no caching hints either, so for one the SDK is not asked at all.
 func (p *Pipeline) completePage(handler mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		result, err := handler(ctx, method, req)
-		page, _ := result.(*mcp.ListToolsResult)
 		params, _ := req.GetParams().(*mcp.ListToolsParams)
 		isFirst := params == nil || params.Cursor == ""
+		if isFirst && IsLookup(ctx) {
+			return &mcp.ListToolsResult{Tools: append([]*mcp.Tool{}, p.Registry().Tools...)}, nil
+		}
+		result, err := handler(ctx, method, req)
+		page, _ := result.(*mcp.ListToolsResult)
 		if page != nil && page.NextCursor != "" && isFirst && ctx.Value(onePageKey{p}) != nil {
 			page.Tools = slices.Clone(p.Registry().Tools)
 			page.NextCursor = ""

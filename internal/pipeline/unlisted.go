@@ -35,7 +35,8 @@ func (p *Pipeline) ServeUnlisted() error {
 // addInnermost adds, once, what lies below the user's middleware: the last checks, then tasks, then the unlisted tools.
 func (p *Pipeline) addInnermost() {
 	p.lastChecks.Do(func() {
-		p.AddInnermost(p.withUnlisted, wire.CallTool, wire.ListTools)
+		p.EditLists(p.withUnlisted)
+		p.AddInnermost(p.withUnlisted, wire.CallTool)
 		p.AddInnermost(p.admitTasks, wire.CallTool)
 		p.AddInnermost(checkAgain, wire.CallTool, wire.GetPrompt, wire.ReadResource, wire.Complete, wire.Subscribe, wire.Listen)
 	})
