@@ -33,10 +33,10 @@ func TextInBase64(value []byte) []byte {
 	if bytes.HasPrefix(value, []byte(`"{`)) {
 		value = rawjson.Unquote(value)
 	}
-	s := rawjson.Scan(value)
-	if s.Peek() != '{' {
+	if !bytes.HasPrefix(value, []byte("{")) {
 		return nil
 	}
+	s := rawjson.Scan(value)
 	var text []byte
 	for key := range s.Members() {
 		if string(key) != "text" || text != nil || s.Peek() != '"' {

@@ -47,7 +47,8 @@ func readFile(value []byte, declared []string, u *uploads) (f file, err error) {
 		text = rawjson.Unquote(rawjson.Member(value, "text"))
 		value = rawjson.Member(value, "data")
 	}
-	hasData := rawjson.Unquote(value) != nil
+	data := rawjson.Unquote(value)
+	hasData := data != nil
 	switch handle := files.Handle(value); {
 	case hasData == (text != nil):
 		err = errors.New(`must have either "text" or "data", which is base64 or the handle of an upload`)
@@ -56,7 +57,7 @@ func readFile(value []byte, declared []string, u *uploads) (f file, err error) {
 	case handle != "":
 		f.upload, err = u.find(handle)
 	default:
-		err = f.decode(rawjson.Unquote(value))
+		err = f.decode(data)
 	}
 	if err != nil {
 		return f, err
@@ -84,7 +85,7 @@ func (f *file) decode(text []byte) (err error) {
 		}
 	}
 	encoding := base64.RawStdEncoding
-	if bytes.ContainsAny(text, "-_") {
+	if bytes.IndexByte(text, '-') >= 0 || bytes.IndexByte(text, '_') >= 0 { // far quicker than ContainsAny
 		encoding = base64.RawURLEncoding
 	}
 	// Strict refuses most words that were never encoded, such as "hello!" or "abc".
