@@ -38,8 +38,9 @@ func (e *ToolError) Error() string {
 // Invoke runs another tool of the server as the caller, from a handler or from a
 // route that a tool reached. It passes all middleware, so its scopes, filters,
 // limits and confirmation apply, and it has a line in the audit log. arguments is
-// whatever encoding/json makes an object of, or nil. The result is whole, whatever
-// would shorten it for a model, and its StructuredContent is a json.RawMessage.
+// whatever encoding/json makes an object of, or nil. The result is whole, neither
+// shortened nor redacted, and its StructuredContent is a json.RawMessage. If the
+// handler returns it, alone or within JSON of its own, the client gets that redacted.
 //
 // The error is a *ToolError if the tool failed, an *HTTPError if it was refused,
 // and ErrInputRequired if it has a question for a 2026-07-28 client. Return that

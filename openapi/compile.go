@@ -99,6 +99,7 @@ func compile(doc *Document, s *settings) (*catalog, error) {
 			return nil, fmt.Errorf("openapi: %s %s: %w", op.Method, op.Key, err)
 		}
 	}
+	c.noteMisspeltRedactions()
 	unknown, err := c.customizer.unmatched()
 	for _, name := range unknown {
 		c.note(Loosened, &oas.Operation{Where: "#"}, doctree.Note{Reason: fmt.Sprintf("Customize asks for the argument %q, which no tool has", name)})
@@ -177,7 +178,7 @@ func (c *compiler) tool(op *oas.Operation, name string) (*tool, error) {
 	t := &tool{
 		listed: &mcp.Tool{Name: draft.Name, Title: draft.Title, InputSchema: json.RawMessage(input), Annotations: new(draft.Hints)},
 		route:  op.Method + " " + sent.Key, origin: server.Origin, need: op.Need, confirm: c.chosen.confirm[op], settings: c.settings,
-		inApp: inApp, ownName: plainName(op), inputs: in, secrets: c.newSecrets(sent), subject: draft.Subject, sensitive: c.chosen.sensitive[op] != "",
+		inApp: inApp, ownName: plainName(op), inputs: in, secrets: c.newSecrets(sent, c.chosen.allowed[op]), subject: draft.Subject, sensitive: c.chosen.sensitive[op] != "",
 	}
 	t.plan = encode.NewPlan(sent, server, arguments, c.doc.Credentials, c.guard.diverts(op, sent.Path, t.confirm || c.chosen.invokeOnly[op]))
 	t.listed.Description = strings.Replace(draft.Description, wire.RouteLine(op.Method+" "+op.Key), wire.RouteLine(t.route), 1)

@@ -124,7 +124,8 @@ func (c *customizer) compileSchema(text string) (_ *schema.Schema, err error) {
 }
 
 // unmatched returns the error for the rules and properties that the document does not
-// have. It returns the arguments apart: one Customize may serve several documents.
+// have, and for misspelt arguments. It returns other arguments apart: one Customize may
+// serve several documents.
 func (c *customizer) unmatched() (arguments []string, _ error) {
 	var problems []error
 	for _, rule := range slices.Sorted(maps.Keys(c.rules)) {
@@ -141,10 +142,49 @@ func (c *customizer) unmatched() (arguments []string, _ error) {
 		switch {
 		case c.lookups[l]:
 		case l.kind == "argument":
+			if meant := c.meantBy(l.name); meant != "" {
+				problems = append(problems, fmt.Errorf("openapi: Customize: no operation has the argument %q; did you mean %q?", l.name, meant))
+			}
 			arguments = append(arguments, l.name)
 		case !slices.ContainsFunc(c.document.api.Operations, has):
 			problems = append(problems, fmt.Errorf("openapi: Customize: no operation has the property %q in its body", l.name))
 		}
 	}
 	return arguments, errors.Join(problems...)
+}
+
+// meantBy returns the parameter that name is a slip for, or "". There is none if the
+// document has that very name, or if Customize asks for the other spelling too.
+func (c *customizer) meantBy(name string) (meant string) {
+	for _, op := range c.document.api.Operations {
+		for _, p := range op.Params {
+			if p.Name == name {
+				return ""
+			}
+			if meant == "" && !c.lookups[lookup{"argument", p.Name}] && isSlip(name, p.Name) {
+				meant = p.Name
+			}
+		}
+	}
+	return meant
+}
+
+// isSlip reports whether two names differ only in case and punctuation or, if they
+// are long enough to tell, by one letter or one swap of two.
+func isSlip(a, b string) bool {
+	const shortest = 5
+	letters := strings.NewReplacer("-", "", "_", "", ".", "")
+	a = letters.Replace(strings.TrimPrefix(strings.ToLower(a), "x-"))
+	b = letters.Replace(strings.TrimPrefix(strings.ToLower(b), "x-"))
+	if a == b || max(len(a), len(b)) < shortest {
+		return a == b
+	}
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	swapped := len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
+	return swapped || max(len(a), len(b)) == 1
 }

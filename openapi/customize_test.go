@@ -157,6 +157,26 @@ func TestEditThatMatchesNothing(t *testing.T) {
 	wantText(t, fmt.Sprint(report.Notes), `Customize asks for the argument "X-Tenant", which no tool has`)
 }
 
+// A misspelt name would leave to the model what was to be pinned.
+func TestMisspeltArgumentIsAnError(t *testing.T) {
+	doc := load(t, paths(`"/a":{"get":{"parameters":[{"name":"X-Tenant","in":"header"}]}},"/b":{"get":{"parameters":[{"name":"ids","in":"query"}]}}`))
+	asking := func(names ...string) error {
+		_, err := openapi.Inspect(doc, &openapi.Options{Customize: func(op *openapi.Operation) error {
+			for _, name := range names {
+				op.Argument(name)
+			}
+			return nil
+		}})
+		return err
+	}
+	for _, name := range []string{"x-tenant", "tenant", "X-Tennant", "X-Tenat", "X-Tenent", "X-Tenatn"} {
+		wantError(t, asking(name), `no operation has the argument "`+name+`"; did you mean "X-Tenant"?`)
+	}
+	if err := asking("id", "X-Region", "X-Tenant", "tenant"); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestLoosen(t *testing.T) {
 	api := &recorder{}
 	opts := openapi.Options{Handler: api, CompleteDocument: true, Loosen: []openapi.Rule{{Path: "/items"}, {Method: "DELETE"}}}

@@ -104,6 +104,17 @@ func (t *tool) update(ctx context.Context, inv *inflight.Invocation, outer http.
 	if err != nil {
 		return nil, err
 	}
+	resp, err := t.write(ctx, inv, outer, values, req, stored)
+	if err == nil && (resp.Status >= http.StatusBadRequest || resp.Failed) {
+		// An error may quote any value of the request, and the model gave only the change.
+		pair := t.partial.pair
+		resp.Hide(slices.Concat(t.partial.reader.secrets.values(readPayload(stored).data, pair.Read), t.secrets.values(req.Body, pair.Write)))
+	}
+	return resp, err
+}
+
+// write sends req, on the condition that the record is still as stored has it.
+func (t *tool) write(ctx context.Context, inv *inflight.Invocation, outer http.Header, values encode.Values, req send.Request, stored *send.Response) (*send.Response, error) {
 	unconditional := req
 	if stored.ETag != "" && !slices.ContainsFunc(req.Header, func(f send.Field) bool { return f.Name == ifMatch }) {
 		req.Header = append(slices.Clip(req.Header), send.Field{Name: ifMatch, Value: stored.ETag})

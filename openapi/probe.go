@@ -61,7 +61,7 @@ func (t *tool) whyNotProbed() string {
 	switch method := t.inputs.op.Method; {
 	case (method != http.MethodGet && method != http.MethodHead) || !t.listed.Annotations.ReadOnlyHint:
 		return "it is not marked read-only"
-	case t.sensitive:
+	case t.sensitive && !t.inputs.op.ResponseSchema(http.StatusOK).Items().HasProperties(): // a list of records issues nothing
 		return "it is sensitive, and might end the session"
 	case t.confirm:
 		return "it needs a person's approval"

@@ -72,8 +72,8 @@ type textResult struct {
 	text   mcp.TextContent
 }
 
-// result makes a tool's result of a response. inv may be nil.
-func (t *tool) result(inv *inflight.Invocation, resp *send.Response, modern bool) *mcp.CallToolResult {
+// resultAsIs makes a result of what resp holds. inv may be nil.
+func (t *tool) resultAsIs(inv *inflight.Invocation, resp *send.Response, modern bool) *mcp.CallToolResult {
 	forCode := inv != nil && inv.Role == inflight.Invoked
 	if forCode {
 		inv.Report(inflight.Response{Status: resp.Status, Incomplete: resp.Cut != ""})

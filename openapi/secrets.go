@@ -2,10 +2,13 @@ package openapi
 
 import (
 	"bytes"
+	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/mcpmount/mcpmount/openapi/internal/doctree"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 	"github.com/mcpmount/mcpmount/openapi/internal/redact"
 	"github.com/mcpmount/mcpmount/openapi/internal/schema"
@@ -13,7 +16,7 @@ import (
 	"github.com/mcpmount/mcpmount/openapi/internal/sensitive"
 )
 
-// secrets keeps the secret properties of one operation out of its results. A nil one has none.
+// secrets keeps the secret properties of one operation out of its results.
 type secrets struct {
 	op       *oas.Operation
 	redactor func() *redact.Redactor // made at the first call
@@ -22,9 +25,10 @@ type secrets struct {
 // markedNames returns the properties that the schemas of some operations call secret.
 func markedNames(operations ...*oas.Operation) (names []string) {
 	seen := map[*schema.Schema]bool{}
+	isMarked := func(_ *schema.Schema, p schema.Property) bool { return p.Schema.Secret() }
 	for _, op := range operations {
 		if op.Body != nil {
-			names = append(names, op.Body.Schema.SecretNames(seen)...)
+			names = append(names, op.Body.Schema.FindNames(seen, isMarked)...)
 		}
 		for _, p := range op.Params {
 			if p.Schema.Secret() {
@@ -32,34 +36,45 @@ func markedNames(operations ...*oas.Operation) (names []string) {
 			}
 		}
 		for _, response := range op.Responses {
-			names = append(names, response.Schema.SecretNames(seen)...)
+			names = append(names, response.Schema.FindNames(seen, isMarked)...)
 		}
 	}
 	return names
 }
 
-func (c *compiler) newSecrets(op *oas.Operation) *secrets {
-	named, inDocument := c.Redact, c.marked
-	if len(named)+len(inDocument) == 0 && (c.Customize == nil || markedNames(op) == nil) {
-		return nil
+// credentialNames returns the properties of op's responses that are credentials by their wording.
+func credentialNames(op *oas.Operation) (names []string) {
+	seen := map[*schema.Schema]bool{}
+	for _, response := range op.Responses {
+		names = append(names, response.Schema.FindNames(seen, sensitive.HoldsCredential)...)
 	}
+	return names
+}
+
+// newSecrets takes whether op is in AllowSensitive, and so may return credentials that nobody has marked.
+func (c *compiler) newSecrets(op *oas.Operation, allowed bool) *secrets {
+	given, inDocument := c.Redact, c.marked
 	return &secrets{op: op, redactor: sync.OnceValue(func() *redact.Redactor {
-		marked := markedNames(op)
+		names := redact.Names{Given: given, Marked: markedNames(op)}
+		if !allowed {
+			names.Credentials = credentialNames(op)
+		}
 		// A "password" that is marked elsewhere is one here too, and a "name" is not. A file is left whole.
 		if !slices.ContainsFunc(op.Responses, func(r oas.Response) bool { return r.Schema.Binary() }) {
 			for _, name := range inDocument {
 				if sensitive.NamesCredential(name) {
-					marked = append(marked, name)
+					names.Marked = append(names.Marked, name)
 				}
 			}
 		}
-		return redact.New(named, marked)
+		return redact.New(names)
 	})}
 }
 
 // hide redacts the body of a response.
 func (s *secrets) hide(resp *send.Response) {
-	if s == nil || s.redactor() == nil || !s.redactor().MayHold(resp.Body) {
+	r := s.redactor()
+	if r == nil || !r.MayHold(resp.Body) {
 		return
 	}
 	p := readPayload(resp)
@@ -67,24 +82,41 @@ func (s *secrets) hide(resp *send.Response) {
 	if !p.isText || len(start) == 0 {
 		return
 	}
-	var hidden []byte
+	failed := resp.Status >= http.StatusBadRequest || resp.Failed
+	hidden := p.data
 	switch {
 	case p.isJSON, start[0] == '{', start[0] == '[', strings.Contains(p.mediaType, "json"), p.mediaType == "text/event-stream":
-		hidden = s.redactor().JSON(p.data, s.op.ResponseSchema(resp.Status))
+		hidden = r.JSON(p.data, s.op.ResponseSchema(resp.Status))
 	case strings.HasSuffix(p.mediaType, "xml"):
-		hidden = s.redactor().XML(p.data)
-	default:
-		return
+		hidden = r.XML(p.data)
+	case strings.HasSuffix(p.mediaType, "yaml"):
+		hidden = r.YAML(p.data)
+	case p.mediaType == "text/csv", p.mediaType == "text/tab-separated-values":
+		hidden = r.CSV(p.data)
+	case p.mediaType == "application/x-www-form-urlencoded":
+		hidden = r.Form(p.data)
+	case failed: // a message may quote a record
+		hidden = r.InText(p.data)
+	}
+	if failed {
+		hidden = r.InStrings(hidden)
 	}
 	if !bytes.Equal(hidden, p.data) {
-		resp.Body = hidden
-		resp.ContentType = p.mediaType + "; charset=utf-8"
+		resp.ReplaceBody(hidden, p.mediaType+"; charset=utf-8")
 	}
+}
+
+// values returns the secrets in a JSON record that has this schema.
+func (s *secrets) values(record []byte, of *schema.Schema) []string {
+	if s.redactor() == nil {
+		return nil
+	}
+	return s.redactor().Values(record, of)
 }
 
 // echoed returns the secret property in a request's body that has the mark of redaction, or "".
 func (s *secrets) echoed(body []byte) string {
-	if s == nil || s.redactor() == nil {
+	if s.redactor() == nil {
 		return ""
 	}
 	return s.redactor().Echoed(body)
@@ -93,4 +125,30 @@ func (s *secrets) echoed(body []byte) string {
 // isNoPropertyName reports whether a name in Options.Redact is a pattern, a pointer or a list, which would hide nothing.
 func isNoPropertyName(name string) bool {
 	return slices.Contains(strings.Split(name, "."), "") || strings.HasPrefix(name, "$.") || name[0] == '/' || strings.ContainsAny(name, "*,[")
+}
+
+// noteMisspeltRedactions warns of a name in Redact that is a slip for a response's property.
+// It is no error, as an API may return more than its document declares.
+func (c *compiler) noteMisspeltRedactions() {
+	if len(c.Redact) == 0 {
+		return
+	}
+	var declared []string
+	seen := map[*schema.Schema]bool{}
+	for _, op := range c.doc.Operations {
+		for _, response := range op.Responses {
+			declared = append(declared, response.Schema.FindNames(seen, func(*schema.Schema, schema.Property) bool { return true })...)
+		}
+	}
+	declared = slices.Compact(slices.Sorted(slices.Values(declared)))
+	for _, path := range c.Redact {
+		name := path[strings.LastIndexByte(path, '.')+1:]
+		if slices.ContainsFunc(declared, func(other string) bool { return strings.EqualFold(name, other) }) {
+			continue
+		}
+		if i := slices.IndexFunc(declared, func(other string) bool { return isSlip(name, other) }); i >= 0 {
+			reason := fmt.Sprintf("Redact names %q, which no response declares; did you mean %q?", name, declared[i])
+			c.note(Loosened, &oas.Operation{Where: "#"}, doctree.Note{Reason: reason})
+		}
+	}
 }

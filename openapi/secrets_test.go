@@ -10,7 +10,9 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/internal/test/testkit"
+	"github.com/mcpmount/mcpmount/mcptest"
 	"github.com/mcpmount/mcpmount/openapi"
 )
 
@@ -42,6 +44,12 @@ func TestSecretPropertiesAreRedacted(t *testing.T) {
 		"broken off":           {"list", asJSON, `[{"value":"s3","url":"u"},{"value":{"a":"s3`, `[{"value":"[redacted]","url":"u"},{"value":"[redacted]"`, 200},
 		"lines":                {"list", "application/x-ndjson", "{\"value\":\"s3\"}\n{\"value\":13}\n", "{\"value\":\"[redacted]\"}\n{\"value\":\"[redacted]\"}", 200},
 		"UTF-16":               {"list", asJSON + "; charset=utf-16", utf16, `[{"value":"[redacted]"}]`, 200},
+		"in another case":      {"list", asJSON, `[{"Value":"s3"}]`, `[{"Value":"[redacted]"}]`, 200},
+		"in a message":         {"add", "text/plain", `cannot save {"value":"s3"} now`, `cannot save {"value":"[redacted]"} now`, 500},
+		"quoted in a message":  {"add", asJSON, `{"error":"bad {\"value\":\"a\\\"s3\",\"url\":\"u\"}"}`, `{\"value\":\"[redacted]\",\"url\":\"u\"}`, 422},
+		"YAML":                 {"list", "application/yaml", "- value: |\n    s3\n\n    s3\n  url: u\n  iban:\n  - s3\n- {value: s3}\n", "- value: \"[redacted]\"\n  url: u\n  iban: \"[redacted]\"\n- {value:", 200},
+		"CSV":                  {"list", "text/csv", "\uFEFFValue;url\r\n\"s3;\ns3\";u\r\n;v\r\n", "Value;url\n[redacted];u\n;v\n", 200},
+		"a form":               {"list", "application/x-www-form-urlencoded", "value=s3&url=u", "value=[redacted]&url=u", 200},
 		"XML":                  {"list", "application/xml", `<h value="s3"><url>u</url><x:password><![CDATA[<s3]]></x:password></h>`, `<h value="[redacted]"><url>u</url><x:password>[redacted]</x:password></h>`, 200},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -64,16 +72,64 @@ func TestRedactTakesNames(t *testing.T) {
 	}
 }
 
+func TestMisspeltRedactionIsNoted(t *testing.T) {
+	notes := fmt.Sprint(inspect(t, load(t, hooks), &openapi.Options{Redact: []string{"auth.pass_word", "URL", "iban"}}).Notes)
+	wantText(t, notes, `Redact names "pass_word", which no response declares; did you mean "password"?`)
+	wantNoText(t, notes, "URL", "iban")
+}
+
 // The document's marks are enough, also where the user names nothing and the keys are not plain to see.
 func TestRedactionByDefault(t *testing.T) {
 	const record = `[{"value":"s3"}]`
-	for _, body := range []string{record, `[{"v\u0061lue":"s3"}]`, testkit.Must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(record))} {
+	for _, body := range []string{record, `[{"url":"u","VALUE":"s3"}]`, `[{"v\u0061lue":"s3"}]`, testkit.Must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(record))} {
 		api := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/json")
 			fmt.Fprint(w, body)
 		})
 		wantResult(t, direct(t, load(t, hooks), openapi.Options{Handler: api})("list", `{}`), false, `"[redacted]"`)
 	}
+}
+
+func TestUnmarkedCredentialsAreRedacted(t *testing.T) {
+	doc := load(t, paths(`"/requests/{id}":{"get":{"operationId":"get","parameters":[{"name":"id","in":"path","required":true,"schema":{"type":"integer"}}],
+		"responses":{"200":{"content":{"application/json":{"schema":{"type":"object","properties":{
+		"uploadToken":{"type":"string"},"usePassword":{"type":"boolean"},
+		"server":{"properties":{"apiKey":{"type":"string"},"smtp_password":{"type":"string"}}},
+		"owner":{"properties":{"email":{"type":"string"},"plexToken":{"type":"string"},"syncToken":{"type":"string"}}}}}}}}}}}`))
+	const record = `{"uploadToken":"a","usePassword":true,"server":{"apiKey":"s3","smtp_password":"s3"},"owner":{"email":"b","plexToken":"s3","syncToken":"c"}}`
+	opts := openapi.Options{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, record) })}
+	wantResult(t, direct(t, doc, opts)("get", `{"id":1}`), false, strings.ReplaceAll(record, "s3", "[redacted]"))
+	opts.AllowSensitive = []openapi.Rule{{OperationID: "get"}}
+	wantResult(t, direct(t, doc, opts)("get", `{"id":1}`), false, record)
+}
+
+func TestErrorOfAPartialUpdateHasNoStoredSecret(t *testing.T) {
+	const content = `"content":{"application/json":{"schema":{"type":"object","properties":{"name":{"type":"string"},"dsn":{"type":"string","format":"password"}}}}}`
+	doc := load(t, paths(`"/db":{"get":{"responses":{"200":{`+content+`}}},"put":{"operationId":"put","requestBody":{`+content+`}}}`))
+	api := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			fmt.Fprint(w, `{"name":"main","dsn":"db:\/\/s3\"x"}`)
+			return
+		}
+		http.Error(w, `{"detail":[{"loc":["body","dsn"],"input":"db://s3\"x","msg":"main is down"}]}`, http.StatusUnprocessableEntity)
+	})
+	result := direct(t, doc, openapi.Options{Handler: api, PartialUpdates: []openapi.Rule{{Method: "PUT"}}})("put", `{"body":{"name":"b"}}`)
+	wantResult(t, result, true, `"input":"[redacted]","msg":"main is down"`)
+}
+
+// Without its list, a check would have no id for the routes below it.
+func TestCheckCallsASensitiveList(t *testing.T) {
+	const key = `{"properties":{"name":{"type":"string"},"apiKey":{"type":"string"}}}`
+	doc := load(t, paths(`"/apps":{"get":{"responses":{"200":{"content":{"application/json":{"schema":{"type":"array","items":`+key+`}}}}}}},
+		"/app":{"get":{"responses":{"200":{"content":{"application/json":{"schema":`+key+`}}}}}}`))
+	app := &recorder{reply: func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, "[]")
+	}}
+	srv := testkit.NewServer(nil)
+	api := testkit.Must(openapi.Mount(srv, doc, &openapi.Options{Handler: app, Logger: quiet, AllowSensitive: []openapi.Rule{{Path: "/**"}}}))
+	mcptest.Check(t, mcpmount.NewHandler(srv, &mcpmount.Options{Logger: quiet}), api, nil)
+	testkit.Equal(t, "what was called", app.one(t).URL.Path, "/apps")
 }
 
 func TestRedactedValueIsNotWrittenBack(t *testing.T) {

@@ -10,9 +10,11 @@ func AsApp(ctx context.Context) context.Context { return context.WithValue(ctx, 
 
 // IsApp reports whether ctx is from AsApp, or belongs to a child that was invoked with such a one.
 func IsApp(ctx context.Context) bool {
-	if ctx.Value(appKey) != nil {
-		return true
-	}
-	inv := From(ctx)
+	return ctx.Value(appKey) != nil || From(ctx).ForApp()
+}
+
+// ForApp reports whether the result goes to the app's own code, and not to a helper
+// such as batch_call, which is Invoked too. inv may be nil.
+func (inv *Invocation) ForApp() bool {
 	return inv != nil && inv.Role == Invoked && inv.Context.Value(appKey) != nil
 }

@@ -106,7 +106,7 @@ func (inv *Invocation) runAsChild() Outcome {
 	if inv.Waiting() {
 		return Outcome{Err: ErrInputRequired}
 	}
-	result, err = inv.owningUp(result, err)
+	result, err = inv.owningUp(inv.Redacted(result), err)
 	called, _ := result.(*mcp.CallToolResult)
 	if err == nil && called == nil {
 		err = fmt.Errorf("middleware answered the call of %q with a %T", inv.Tool, result)

@@ -51,6 +51,8 @@ type Invocation struct {
 	response Response
 	started  map[string]int // how many children, by tool and arguments
 	finished []step
+
+	redactions []Redaction // likewise
 }
 
 // A Response is what an invocation's HTTP request came to, if it made one.
@@ -101,7 +103,7 @@ func (inv *Invocation) Run(ctx context.Context, method string, next mcp.MethodHa
 	defer inv.ownUpToPanic(&returned, &result, &err)
 	result, err = next(ctx, method, inv.Message)
 	returned = true
-	return inv.owningUp(inv.closeRound(result, err))
+	return inv.owningUp(inv.closeRound(inv.Redacted(result), err))
 }
 
 // Delegate runs the tool that req calls in place of the request of ctx. It passes

@@ -35,6 +35,8 @@ type childRecord struct {
 	Result     *mcp.CallToolResult `json:"result,omitempty"`
 	Structured json.RawMessage     `json:"structured,omitempty"`
 	Error      *jsonrpc.Error      `json:"error,omitempty"`
+
+	Redactions []Redaction `json:"redactions,omitempty"`
 }
 
 // recall returns the outcome that inv had in an earlier round, or nil if it is yet to run.
@@ -44,6 +46,7 @@ func (inv *Invocation) recall(ctx context.Context) (*Outcome, error) {
 	case err != nil:
 		return nil, err
 	case record != nil:
+		inv.NoteRedactions(record.Redactions...)
 		return record.outcome(), nil
 	case unmatched && !inv.readers(ctx)[inv.Tool]:
 		return nil, fmt.Errorf("%q was invoked before the question with other arguments, and was not run again; invoke it in the same order and with the same arguments in every round, so with no fresh time or random key", inv.Tool)
@@ -120,9 +123,13 @@ func (inv *Invocation) record(o Outcome) {
 	}
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
+	record.Redactions = inv.redactions
+	for _, redaction := range record.Redactions {
+		size += len(redaction.Whole) + len(redaction.Shown)
+	}
 	r := inv.round
 	if r.state.Recorded+size > maxRecorded {
-		record.Result, record.Structured = nil, nil
+		record.Result, record.Structured, record.Redactions = nil, nil, nil
 	} else {
 		r.state.Recorded += size
 		inv.root.Account.Adjust(size)

@@ -73,9 +73,16 @@ func (p *Pipeline) FilesLayer(create func() Layer) Layer {
 // withFiles passes a request to the user's middleware.
 func (p *Pipeline) withFiles(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 	if layer := p.outer.files.Load(); layer != nil {
-		return (*layer).Handle(ctx, method, req, p.Chain())
+		return (*layer).Handle(ctx, method, req, p.redacting)
 	}
-	return p.Chain()(ctx, method, req)
+	return p.redacting(ctx, method, req)
+}
+
+// redacting runs the user's middleware and the handler. What those pass on from
+// call.Invoke is redacted here, before it is linked, kept or shortened.
+func (p *Pipeline) redacting(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+	result, err := p.Chain()(ctx, method, req)
+	return inflight.Of(ctx, req).Redacted(result), err
 }
 
 // enteredKey marks a context that has passed the outer slot of a pipeline.

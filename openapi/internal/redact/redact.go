@@ -3,9 +3,10 @@ package redact
 
 import (
 	"bytes"
-	"regexp"
+	"encoding/binary"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/openapi/internal/schema"
@@ -16,35 +17,37 @@ const Mark = "[redacted]"
 
 const quotedMark = `"` + Mark + `"`
 
-// A Redactor knows the secret properties of one operation.
-type Redactor struct {
-	named  []string // hidden everywhere, in any case; with dots, the end of a path
-	marked []string // hidden unless the response's schema declares them as something else
-	member *regexp.Regexp
-	tag    *regexp.Regexp
+// Names are those of the secret properties of one operation. They match in any case.
+type Names struct {
+	Given       []string // by the user: hidden everywhere; with dots, the end of a path
+	Marked      []string // by the document: hidden unless the response's schema declares them as something else
+	Credentials []string // by their wording: hidden unless it declares them as something other than text
 }
 
-// New returns a Redactor, or nil if there is nothing to hide. named are the names
-// that the user gave, and marked those that the document calls secret.
-func New(named, marked []string) *Redactor {
-	var names []string
-	for _, name := range named {
-		last := name[strings.LastIndexByte(name, '.')+1:] // where there is no structure to go by
-		names = append(names, "(?i:"+regexp.QuoteMeta(name)+"|"+regexp.QuoteMeta(last)+")")
+// A Redactor hides the properties that have some Names.
+type Redactor struct {
+	names    Names
+	folded   [][]byte // each name, for MayHold
+	patterns func() *patterns
+}
+
+// New returns a Redactor, or nil if there is nothing to hide.
+func New(names Names) *Redactor {
+	names.Marked = slices.Compact(slices.Sorted(slices.Values(names.Marked)))
+	names.Credentials = slices.Compact(slices.Sorted(slices.Values(names.Credentials)))
+	all := slices.Concat(names.Given, names.Marked, names.Credentials)
+	for _, path := range names.Given {
+		all = append(all, path[strings.LastIndexByte(path, '.')+1:]) // where there is no structure to go by
 	}
-	marked = slices.Compact(slices.Sorted(slices.Values(marked)))
-	for _, name := range marked {
-		names = append(names, regexp.QuoteMeta(name))
-	}
-	if names == nil {
+	if len(all) == 0 {
 		return nil
 	}
-	anyName := "(?:" + strings.Join(names, "|") + ")"
-	return &Redactor{
-		named: named, marked: marked,
-		member: regexp.MustCompile(`"` + anyName + `"\s*:\s*`),
-		tag:    regexp.MustCompile(`(<(?:[\w.-]+:)?` + anyName + `(?:\s[^<>]*[^<>/])?>)(?:<!\[CDATA\[(?s:.*?)(?:\]\]>|\z)|[^<])+|(\s` + anyName + `=")[^"]+`),
+	all = slices.Compact(slices.Sorted(slices.Values(all)))
+	r := &Redactor{names: names, patterns: sync.OnceValue(func() *patterns { return newPatterns(all) })}
+	for _, name := range all {
+		r.folded = append(r.folded, fold([]byte(name)))
 	}
+	return r
 }
 
 // JSON returns body with its secret values replaced. s describes it, and may be nil.
@@ -54,17 +57,35 @@ func (r *Redactor) JSON(body []byte, s *schema.Schema) []byte {
 	w.value(s)
 	switch {
 	case w.End() != nil:
-		return r.byNames(body)
+		return r.InText(body)
 	case w.out == nil:
 		return body
 	}
 	return append(w.out, body[w.copied:]...)
 }
 
-// MayHold spares most bodies a closer look. A key may be in another case, have escapes, or be in UTF-16.
+// MayHold spares most bodies a closer look. A key may have escapes, or be in UTF-16.
 func (r *Redactor) MayHold(body []byte) bool {
-	has := func(name string) bool { return bytes.Contains(body, []byte(name)) }
-	return len(r.named) > 0 || slices.ContainsFunc(r.marked, has) || has(`\u`) || has(`\/`) || has("\x00")
+	has := func(text string) bool { return bytes.Contains(body, []byte(text)) }
+	if len(r.names.Given) > 0 || has(`\u`) || has(`\/`) || has("\x00") {
+		return true
+	}
+	folded := fold(body)
+	return slices.ContainsFunc(r.folded, func(name []byte) bool { return bytes.Contains(folded, name) })
+}
+
+// fold returns a copy of text with the bit set in each byte that makes a letter lower case.
+func fold(text []byte) []byte {
+	const caseBit, caseBits = 0x20, 0x2020202020202020
+	folded := bytes.Clone(text)
+	rest := folded
+	for ; len(rest) >= 8; rest = rest[8:] {
+		binary.LittleEndian.PutUint64(rest, binary.LittleEndian.Uint64(rest)|caseBits)
+	}
+	for i := range rest {
+		rest[i] |= caseBit
+	}
+	return folded
 }
 
 type walk struct {
@@ -74,6 +95,8 @@ type walk struct {
 	path   []byte // of the current member, as ".a.b"
 	out    []byte // nil until something is hidden
 	copied int    // how much of body is accounted for in out
+
+	found func(key string, value []byte) // is told of each secret, unless it is nil
 }
 
 func (w *walk) value(s *schema.Schema) {
@@ -84,7 +107,7 @@ func (w *walk) value(s *schema.Schema) {
 			outer := len(w.path)
 			w.path = append(append(w.path, '.'), key...)
 			if w.isSecret(key, member, declared) {
-				w.hide()
+				w.hide(key)
 			} else {
 				w.value(member)
 			}
@@ -101,73 +124,34 @@ func (w *walk) value(s *schema.Schema) {
 }
 
 func (w *walk) isSecret(key []byte, member *schema.Schema, declared bool) bool {
-	for _, name := range w.named {
+	for _, name := range w.names.Given {
 		if start := len(w.path) - len(name); start > 0 && w.path[start-1] == '.' && strings.EqualFold(string(w.path[start:]), name) {
 			return true
 		}
 	}
 	// A map of anything says no more of its values than no schema does.
 	if declared && (member.Secret() || member.Types() != 0) {
-		return member.Secret()
+		return member.Secret() || (member.Types()&schema.String != 0 && hasName(w.names.Credentials, key))
 	}
-	return slices.Contains(w.marked, string(key))
+	return hasName(w.names.Marked, key) || hasName(w.names.Credentials, key)
+}
+
+// hasName ignores case: swag documents a Go field without a tag as "password", and encoding/json writes "Password".
+func hasName(names []string, key []byte) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return len(name) == len(key) && strings.EqualFold(name, string(key)) })
 }
 
 // hide replaces the next value, unless that only says that there is none.
-func (w *walk) hide() {
+func (w *walk) hide(key []byte) {
 	start := w.Offset()
 	value := w.Value()
 	if value == nil || string(value) == "null" || string(value) == `""` {
 		return
 	}
+	if w.found != nil {
+		w.found(string(key), value)
+	}
 	w.out = append(w.out, w.body[w.copied:start]...)
 	w.out = append(w.out, quotedMark...)
 	w.copied = start + len(value)
-}
-
-// byNames is for text that is not one JSON value.
-func (r *Redactor) byNames(text []byte) (out []byte) {
-	for {
-		key := r.member.FindIndex(text)
-		if key == nil {
-			return append(out, text...)
-		}
-		out = append(out, text[:key[1]]...)
-		out = append(out, quotedMark...)
-		text = text[key[1]:]
-		text = text[valueLength(text):]
-	}
-}
-
-var quoted = regexp.MustCompile(`\A"(?:[^"\\]|\\.)*"`)
-
-// valueLength returns the length of the value that text starts with. One that is broken may reach to the end.
-func valueLength(text []byte) int {
-	if value := quoted.Find(text); value != nil { // in any charset
-		return len(value)
-	}
-	scanner := rawjson.Scan(text)
-	if value := scanner.Value(); value != nil {
-		return len(value)
-	}
-	return len(text)
-}
-
-// XML returns body without the text of the elements and attributes that have a secret's name.
-func (r *Redactor) XML(body []byte) []byte {
-	return r.tag.ReplaceAll(body, []byte("${1}${2}"+Mark))
-}
-
-// Echoed returns the name of a secret property that has Mark as its value in the
-// JSON of a request, or "". To send that would overwrite the secret.
-func (r *Redactor) Echoed(body []byte) string {
-	if !bytes.Contains(body, []byte(quotedMark)) {
-		return ""
-	}
-	for _, key := range r.member.FindAllIndex(body, -1) {
-		if bytes.HasPrefix(body[key[1]:], []byte(quotedMark)) {
-			return string(bytes.Trim(body[key[0]:key[1]], "\": \t\r\n"))
-		}
-	}
-	return ""
 }

@@ -118,9 +118,9 @@ func (s *Schema) ReadOnly() bool { return s != nil && s.readOnly }
 // Closed reports whether s refuses the members that it does not declare.
 func (s *Schema) Closed() bool { return s != nil && s.closed }
 
-// SecretNames returns the names of the Secret properties in s and all it holds,
+// FindNames returns the names of the properties that match, in s and all it holds,
 // except in the schemas in seen, to which it adds them.
-func (s *Schema) SecretNames(seen map[*Schema]bool) (names []string) {
+func (s *Schema) FindNames(seen map[*Schema]bool, matches func(record *Schema, p Property) bool) (names []string) {
 	var queue []*Schema
 	add := func(s *Schema) {
 		if !seen[s] {
@@ -130,7 +130,7 @@ func (s *Schema) SecretNames(seen map[*Schema]bool) (names []string) {
 	}
 	for visitAll(add, s); len(queue) > 0; queue = queue[1:] {
 		for _, p := range queue[0].properties {
-			if p.schema.Secret() {
+			if matches(queue[0], Property{p.name, p.schema, p.required}) {
 				names = append(names, p.name)
 			}
 		}

@@ -152,7 +152,7 @@ func (t *InProcess) sendOnce(ctx context.Context, outer http.Header, r *Request)
 		added = append(added, credentialsIn(outer, r)...)
 	}
 	x.keepDownload(added)
-	resp.redact(x.inv, added)
+	resp.redact(added)
 	return resp, nil
 }
 

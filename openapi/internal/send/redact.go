@@ -8,8 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/mcpmount/mcpmount/internal/inflight"
 )
 
 const (
@@ -98,15 +96,56 @@ func mayBeSecret(name string) bool {
 	return name != "Accept" && name != "Content-Type" && name != "User-Agent" && !strings.HasSuffix(name, "-Version")
 }
 
-// redact hides secrets, unless the app's own code asked for a response that succeeded. inv may be nil.
-func (r *Response) redact(inv *inflight.Invocation, secrets []secret) {
-	if len(secrets) == 0 || (inv != nil && inv.Role == inflight.Invoked && r.Status < http.StatusMultipleChoices && r.Cut == "") {
+// keepWhole remembers r as it is, before the first thing in it is hidden.
+func (r *Response) keepWhole() {
+	if r.whole == nil {
+		r.whole = &Response{ContentType: r.ContentType, Body: r.Body, Shown: slices.Clone(r.Shown)}
+	}
+}
+
+// ReplaceBody puts a redacted body in place of r's.
+func (r *Response) ReplaceBody(body []byte, contentType string) {
+	r.keepWhole()
+	r.Body = body
+	r.ContentType = contentType
+}
+
+// Unredacted returns r with its own body and headers, or nil if those are as they came.
+// The pairs are the arguments of strings.NewReplacer that hide the server's credentials.
+func (r *Response) Unredacted() (_ *Response, pairs []string) {
+	if r.whole == nil {
+		return nil, nil
+	}
+	whole := *r
+	whole.ContentType = r.whole.ContentType
+	whole.Body = r.whole.Body
+	whole.Shown = r.whole.Shown
+	whole.Remarks = slices.Clip(r.Remarks)
+	whole.whole = nil
+	return &whole, slices.Clip(r.replaced)
+}
+
+// Hide replaces texts wherever r repeats them.
+func (r *Response) Hide(texts []string) {
+	secrets := make([]secret, len(texts))
+	for i, text := range texts {
+		secrets[i].value = text
+	}
+	r.redact(secrets)
+}
+
+func (r *Response) redact(secrets []secret) {
+	if len(secrets) == 0 {
 		return
 	}
 	pairs := replacements(secrets)
+	r.replaced = pairs
 	hide := strings.NewReplacer(pairs...)
-	for i := range r.Shown {
-		r.Shown[i].Value = hide.Replace(r.Shown[i].Value)
+	for i, field := range r.Shown {
+		if hidden := hide.Replace(field.Value); hidden != field.Value {
+			r.keepWhole()
+			r.Shown[i].Value = hidden
+		}
 	}
 	for i := range r.Remarks {
 		r.Remarks[i] = hide.Replace(r.Remarks[i])
@@ -114,7 +153,7 @@ func (r *Response) redact(inv *inflight.Invocation, secrets []secret) {
 	r.Cut = hide.Replace(r.Cut)
 	for pair := range slices.Chunk(pairs, 2) {
 		if bytes.Contains(r.Body, []byte(pair[0])) {
-			r.Body = []byte(hide.Replace(string(r.Body)))
+			r.ReplaceBody([]byte(hide.Replace(string(r.Body))), r.ContentType)
 			return
 		}
 	}

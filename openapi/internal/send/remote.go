@@ -136,7 +136,7 @@ func (t *Remote) Send(ctx context.Context, _ http.Header, request Request) (*Res
 		secrets = append(secrets, valuesIn(req.Header, r, mayBeSecret)...)
 	}
 	j.keepDownload(secrets)
-	resp.redact(j.inv, secrets)
+	resp.redact(secrets)
 	return resp, nil
 }
 

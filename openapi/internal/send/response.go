@@ -40,6 +40,9 @@ type Response struct {
 	// Download stands for Body if that is a file which is too long for memory.
 	Download *Download
 
+	whole    *Response // as it was before anything was hidden; nil if nothing was
+	replaced []string  // the pairs of texts by which credentials were hidden
+
 	disposition string // its Content-Disposition
 	location    string
 	encodings   []string // its Content-Encoding

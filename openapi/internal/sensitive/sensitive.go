@@ -82,7 +82,10 @@ func (o *operation) handlesCredential() string {
 	case len(o.output) == 0:
 		return "it reads a credential, and the document does not say what it returns"
 	}
-	if name := find(o.output, func(p property) bool { return p.words.is(secretOfItsRecord) || NamesCredential(p.Name) }); name != "" {
+	isSecret := func(p property) bool {
+		return p.words.is(secretOfItsRecord) || (NamesCredential(p.Name) && !p.words.has(notTheValue))
+	}
+	if name := find(o.output, isSecret); name != "" {
 		return fmt.Sprintf("it reveals a credential, in %q", name)
 	}
 	return ""
@@ -121,7 +124,7 @@ func (o *operation) returnsCredential() string {
 		if !p.holdsText() {
 			return (p.words.is(credentialValue) || p.words == "client secret") && p.wrapsText()
 		}
-		return (p.words.endsIn(credentialValue) && !p.words.has(terms("has, is, masked, redacted"))) || o.isAmbiguousCredential(p)
+		return (p.words.endsIn(credentialValue) && !p.words.has(notTheValue)) || o.isAmbiguousCredential(p)
 	})
 	if name == "" {
 		return ""

@@ -1,0 +1,27 @@
+package sensitive
+
+import (
+	"slices"
+
+	"github.com/mcpmount/mcpmount/openapi/internal/schema"
+)
+
+// HoldsCredential reports whether a property of a record that has other uses, such as
+// settings or a user, is a credential by its wording. A token is one only in the record
+// of a person: elsewhere it is as often a cursor or a handle, which a model needs.
+func HoldsCredential(record *schema.Schema, p schema.Property) bool {
+	if p.Schema.Types()&schema.String == 0 {
+		return false
+	}
+	name := phraseOf(p.Name)
+	if name.has(notTheValue) {
+		return false
+	}
+	if name.endsIn(credentialValue) || name.endsIn(storedCredential) {
+		return true
+	}
+	namesPerson := func(sibling schema.Property) bool {
+		return phraseOf(sibling.Name).is(terms("email, username, user name"))
+	}
+	return name.endsIn(terms("token")) && !name.has(otherToken) && slices.ContainsFunc(record.Properties(), namesPerson)
+}
