@@ -1,5 +1,7 @@
 // Whose requests the page makes: a sign-in's, a pasted token's, or nobody's.
 
+const CLIENT_ID_KEY = `mcpmount-client-id ${RETURN_ADDRESS}`; // in localStorage, for an ID that a person gave
+
 const grant = new Grant();
 const pasted = (token) => ({ token, renew: () => false });
 
@@ -33,8 +35,13 @@ function remedies(failure) {
 }
 
 function signInForm(failure, ...otherButtons) {
-  const note = el("p.hint", { role: "alert", hidden: "" });
+  const note = el("p.prose", { role: "alert", hidden: "" });
   const clientID = el("input", { "aria-label": "Client ID", placeholder: "Client ID", spellcheck: "false", hidden: "" });
+  const askForID = () => {
+    clientID.hidden = false;
+    clientID.value = localStorage.getItem(CLIENT_ID_KEY) ?? "";
+    clientID.focus();
+  };
   const onsubmit = async (event) => {
     event.preventDefault();
     const popup = open("", "_blank", "popup,width=520,height=720"); // now, while the click still allows it
@@ -44,14 +51,15 @@ function signInForm(failure, ...otherButtons) {
     try {
       await grant.signIn(failure, popup);
       useCredentials(grant);
+      if (!clientID.hidden) localStorage.setItem(CLIENT_ID_KEY, grant.clientID);
     } catch (error) {
       popup.close();
-      clientID.hidden &&= !(error instanceof NeedsClientID);
       say(note, error.message);
+      if (error instanceof NeedsClientID) askForID();
     }
   };
   const label = failure.status === 401 ? "Sign in" : "Sign in for more access";
-  return el("form.stack", { onsubmit }, clientID, el("div.row", null, el("button.primary", null, label), otherButtons), note);
+  return el("form.stack", { ...AS_TYPED, onsubmit }, clientID, el("div.row", null, el("button.primary", null, label), otherButtons), note);
 }
 
 function openTokenForm(open) {

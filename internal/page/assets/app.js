@@ -54,6 +54,7 @@ async function connect() {
   showRefusal(failure);
   showSetup(info.name, (wantsToken || credentials.token !== "") && !signInRefusal); // with an authorization server, clients sign in by themselves
   $("browser").hidden = !server;
+  scrollToSelected();
   followChanges();
 }
 

@@ -24,22 +24,35 @@ function forgetResults() {
   for (const each of KINDS) for (const view of each.views.values()) if (!view.isRunning()) fill(view.output);
 }
 
-// viewOf makes a view anew if its definition has changed, with the value of the last.
+// viewOf makes a view anew if its definition has changed, with the value and the result of the last.
+// A view that is running, or whose text cannot be read, stays.
 function viewOf(entry) {
   const last = kind.views.get(entry.key);
   if (last && (last.isRunning() || isSame(last.definition, entry.definition))) return last;
+  const draft = last && tryRead(last.field);
+  if (last && !draft) return last;
   const view = detailView(entry, () => client);
-  if (last) view.field.write(draftOf(last.field) ?? {});
+  if (last) {
+    view.field.write(draft.value);
+    view.output.append(...last.output.children);
+  }
   kind.views.set(entry.key, view);
   return view;
 }
+
+const deletes = (entry) => entry.method === "DELETE";
+
+// firstMatch is the entry to open when none has been chosen. Unless it was searched for, it is not a DELETE.
+const firstMatch = () => (!$("search").value.trim() && matches.find((entry) => !deletes(entry))) || matches[0];
 
 // find returns the entries for a query: one of that name, those that the server's search ranks, and those that have its words.
 async function find(query) {
   const { id, entries } = kind, words = query.toLowerCase().split(/\s+/);
   const hits = ({ name }) => words.filter((word) => name.toLowerCase().includes(word)).length;
-  const literal = entries.filter((entry) => words.every((word) => entry.words.includes(word))).sort((a, b) => hits(b) - hits(a));
-  if (!query || id !== "tools") return literal;
+  if (!query) return entries;
+  const literal = entries.filter((entry) => words.every((word) => entry.words.includes(word)))
+    .sort((a, b) => hits(b) - hits(a) || deletes(a) - deletes(b));
+  if (id !== "tools") return literal;
   const params = { name: "search_tools", arguments: { query, limit: 50 } };
   const result = await client.request("tools/call", params, { tools: "search" }).catch(() => undefined); // the words alone must do then
   const ranked = (result?.structuredContent?.tools ?? []).flatMap(({ name }) => entries.filter((entry) => entry.name === name));
@@ -57,19 +70,21 @@ function search(done, wait = 0) {
   })();
 }
 
+const addressParts = () => location.hash.slice(1).split("/").map(percentDecoded);
+
 // followAddress shows what the fragment names.
 function followAddress() {
-  const [id, key] = location.hash.slice(1).split("/");
+  const [id] = addressParts();
   kind = KINDS.find((each) => each.id === id) ?? KINDS.find((each) => each.entries.length) ?? KINDS[0];
   tabs($("kinds"), KINDS.map((each) => [each.title, " ", el("small", null, `${each.entries.length}`)]), KINDS.indexOf(kind), (i) => {
     kind = KINDS[i];
-    search(() => { showList(matches[0]); remember("pushState"); });
+    search(() => { showList(firstMatch()); remember("pushState"); });
   });
   search(() => {
-    const name = new URLSearchParams(`=${key?.replaceAll("+", "%2B").replaceAll("&", "%26")}`).get(""); // which forgives a stray %
-    const named = kind.entries.find((entry) => entry.key === name);
-    showList(key ? named : matches[0]);
-    if (key && !named) fill($("detail"), el("p.notice.warn", null, `None of the ${kind.id} that you may see is called ${name}.`));
+    const [, key] = addressParts(); // a row may have been chosen during the search
+    const named = kind.entries.find((entry) => entry.key === key);
+    showList(key ? named : firstMatch());
+    if (key && !named) fill($("detail"), el("p.notice.warn", null, `None of the ${kind.id} that you may see is called ${key}.`));
   });
 }
 
@@ -112,10 +127,19 @@ function select(entry) {
   if (!entry) return list.removeAttribute("aria-activedescendant");
   row.setAttribute("aria-selected", true);
   list.setAttribute("aria-activedescendant", row.id);
-  list.scrollTop = Math.min(row.offsetTop, Math.max(list.scrollTop, row.offsetTop + row.offsetHeight - list.clientHeight));
+  scrollToSelected();
 }
 
-$("search").oninput = () => search(() => { showList(matches[0]); remember("replaceState"); }, SEARCH_PAUSE);
+function scrollToSelected() {
+  const list = $("list"), row = selected?.row;
+  if (row) list.scrollTop = Math.min(row.offsetTop, Math.max(list.scrollTop, row.offsetTop + row.offsetHeight - list.clientHeight));
+}
+
+// The matches may come late. By then a person who has left the box is at work on what is selected.
+$("search").oninput = () => search(() => {
+  showList(document.activeElement === $("search") ? firstMatch() : selected);
+  remember("replaceState");
+}, SEARCH_PAUSE);
 $("search").onkeydown = $("list").onkeydown = async (event) => {
   const keys = ["Enter", "ArrowDown", "ArrowUp", ...(event.target === $("list") ? ["Home", "End"] : [])];
   if (!keys.includes(event.key)) return;

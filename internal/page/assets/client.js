@@ -186,7 +186,8 @@ class Client {
     const text = await response.text();
     const message = isJSON(text) && parseJSON(text);
     if (message?.jsonrpc) return this.#settle(message, response);
-    throw new Failure(text.trim().slice(0, 500) || "The server gave no reason.", response); // the app's own middleware answered
+    const reason = typeof message?.error_description === "string" ? message.error_description : text.trim(); // from a Guard, or the app's own middleware
+    throw new Failure(reason.slice(0, 500) || "The server gave no reason.", response);
   }
 
   #settle(message, response) {

@@ -70,7 +70,7 @@ function detailView(entry, client) {
     cancel.hidden = !running;
   };
   const form = el("form.stack", {
-    novalidate: "",
+    ...AS_TYPED,
     onkeydown(event) {
       if (event.key !== "Enter") return;
       const isShortcut = event.ctrlKey || event.metaKey;

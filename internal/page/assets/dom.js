@@ -33,6 +33,9 @@ const badge = (text, tone = "plain") => el(`span.badge.${tone}`, null, text);
 
 const button = (label, onclick, attributes) => el("button", { type: "button", onclick, ...attributes }, label);
 
+// The attributes of a form whose fields a phone's keyboard must not correct.
+const AS_TYPED = { novalidate: "", autocapitalize: "off", autocorrect: "off" };
+
 // The second click of a double click would run a quick write again, or hit what has just appeared.
 addEventListener("click", (event) => {
   if (event.detail < 2 || !event.target.closest(".actions button, .question button")) return;
@@ -40,7 +43,7 @@ addEventListener("click", (event) => {
   event.stopPropagation();
 }, { capture: true });
 
-const FORMATTING = /<\/?(a|b|i|em|strong|code|pre|span|div|ul|ol|h[1-6])(\s[^<>]*)?>|<\/li>/gi;
+const FORMATTING = /<\/?(a|b|i|em|strong|code|pre|span|div|ul|ol|h[1-6])(\s+[\w-]+=[^<>]*)?>|<\/li>/gi;
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: " " };
 
 // plainText takes the formatting tags out of a description. What is left is shown as text.
@@ -98,3 +101,6 @@ function copies(button, source, text = () => source.textContent) {
 function safeLink(address) {
   return /^https?:\/\//i.test(address) ? el("a", { href: address, target: "_blank", rel: "noopener noreferrer" }, address) : el("code", null, address);
 }
+
+// percentDecoded is decodeURIComponent, except that it forgives a stray %.
+const percentDecoded = (text) => new URLSearchParams(`=${text.replace(/[+&]/g, encodeURIComponent)}`).get("");

@@ -5,6 +5,9 @@
 //   write(value) shows a value that fits, or nothing for undefined
 //   read(needed) returns undefined when it is empty, so that what nobody filled in is not sent
 //
+// An object's editor also has suits(value), for a value that is of its alternative, and
+// start, the value that it has once a person has chosen it.
+//
 // needed is true or false on the way to a request, and undefined for a draft, which may lack what is required.
 
 const OPEN_DEPTH = 2; // deeper objects are folded, and built once they are opened
@@ -56,7 +59,7 @@ function textEditor(shape, path) {
     const control = el("input", { ...typingAttributes(shape), type: "password" });
     return controlEditor(control, path, { parse: same, format: same, fits: (value) => isTypable(value) && !value.includes("\n") });
   }
-  const isLong = !shape.format && (shape.maxLength > 1000 || LONG_TEXT.test(path.at(-1)));
+  const isLong = !shape.format && LONG_TEXT.test(path.at(-1));
   const control = el(isLong ? "textarea.text.long" : "textarea.text", {
     ...typingAttributes(shape),
     rows: 1,
@@ -100,7 +103,7 @@ function anyEditor(shape, path) {
 
 const fixedEditor = (value) => ({
   node: el("p.hint.fixed", null, `${JSON.stringify(value)} is sent.`),
-  fits: (other) => other === value,
+  fits: (other) => isSame(other, value),
   write() {},
   read: () => value,
 });
@@ -142,7 +145,7 @@ function rowsEditor(shape, root, path) {
     rows.push(field);
     return field;
   };
-  const more = button("Add", () => add().focus(), { "aria-label": `Add to ${path.join(".")}` });
+  const more = button("Add", () => add().firstControl().focus(), { "aria-label": `Add to ${path.join(".")}` });
   return {
     node: el("div.stack.rows", null, list, more),
     fits: (value) => Array.isArray(value) && value.length > 0 && value.length <= MAX_ITEM_ROWS,
@@ -153,26 +156,37 @@ function rowsEditor(shape, root, path) {
       for (const item of value) add().write(item);
     },
     read(needed) {
-      const items = rows.map((field) => field.read(needed && false)).filter((item) => item !== undefined);
-      return items.length ? items : undefined;
+      const items = rows.map((field) => field.read(needed && false));
+      const empty = rows[items.indexOf(undefined)]; // to leave it out would move the items after it
+      if (empty && needed !== undefined) throw new BadInput(empty.firstControl(), `${empty.name} is empty. Fill it in, or remove it.`);
+      const filled = items.filter((item) => item !== undefined);
+      return filled.length ? filled : undefined;
     },
   };
 }
 
+const MAX_FILE_BYTES = 64 << 20; // a browser reads a file that is too long for a string as an empty one
+
 // fileEditor gives a chosen file as base64 or, if named is set, with its name and type.
 function fileEditor(path, named) {
-  let chosen, reading = false;
+  let chosen, fault;
+  const valueOf = async (file) => {
+    if (file.size > MAX_FILE_BYTES) throw new Error(`the page sends no file of more than ${MAX_FILE_BYTES >> 20} MiB.`);
+    const data = await base64Of(file);
+    return named ? { data, filename: file.name, ...(file.type && { contentType: file.type }) } : data;
+  };
   const control = el("input", {
     type: "file",
     name: path.join("."),
     async onchange() {
       const [file] = control.files;
       chosen = undefined;
-      reading = !!file;
-      const data = file && await base64Of(file);
+      fault = file && "the file has not been read yet.";
+      if (!file) return;
+      const [outcome] = await Promise.allSettled([valueOf(file)]);
       if (control.files[0] !== file) return;
-      chosen = file && named ? { data, filename: file.name, ...(file.type && { contentType: file.type }) } : data;
-      reading = false;
+      chosen = outcome.value;
+      fault = outcome.reason?.message;
     },
   });
   return {
@@ -182,10 +196,11 @@ function fileEditor(path, named) {
     write(value) {
       if (value !== undefined) return;
       chosen = undefined;
+      fault = undefined;
       control.value = "";
     },
     read() {
-      if (reading) throw new BadInput(control, `${control.name}: the file has not been read yet.`);
+      if (fault) throw new BadInput(control, `${control.name}: ${fault}`);
       return chosen;
     },
   };
@@ -224,12 +239,14 @@ function objectEditor(shape, root, path, open) {
   };
   const collect = (strict) => names.map((name, i) => [name, fields[i].read(strict && required.includes(name))])
     .filter(([, value]) => value !== undefined).concat(readOthers());
-  const isTagOf = (value) => (name) => choicesOf(shapeOf(shape.properties[name], root))?.some(([choice]) => isSame(choice, value[name])) ?? true;
+  const allows = (name, value) => choicesOf(shapeOf(shape.properties[name], root))?.some(([choice]) => isSame(choice, value)) ?? true;
+  const tag = tagOf(shape, root);
   return {
     node: fold || grid,
     isGroup: true,
     fits: (value) => isObject(value) && Object.keys(value).length > 0,
-    suits: (value) => Object.keys(value).every((name) => names.includes(name) && isTagOf(value)(name)),
+    suits: (value) => Object.entries(value).every(([name, inner]) => names.includes(name) && allows(name, inner)),
+    start: tag && { [tag[0]]: tag[1] },
     write(value) {
       if (value === undefined && !fields) return;
       build();

@@ -8,7 +8,18 @@ const stringsSchema = (list) => ({
   properties: Object.fromEntries(list.map(({ name, description }) => [name, { type: "string", description }])),
   required: list.filter((item) => item.required).map((item) => item.name),
 });
-const stringsField = (list) => flatField(stringsSchema(list));
+
+// stringsField is the form of a prompt or a template, which take nothing but text.
+function stringsField(list) {
+  const field = flatField(stringsSchema(list));
+  const read = (needed) => {
+    const values = field.read(needed);
+    const [name] = Object.entries(values ?? {}).find(([, value]) => typeof value !== "string") ?? [];
+    if (name) throw new BadInput(undefined, `${name} can only be text.`);
+    return values;
+  };
+  return { ...field, read };
+}
 
 function toolEntry(tool) {
   const route = /^([A-Z]+) (\/.*)$/.exec(tool._meta?.["mcpmount/route"] ?? "");

@@ -7,9 +7,11 @@ function modesOf(shape, root, path, open) {
   const isBase64 = (schema) => shapeOf(schema, root).contentEncoding === "base64";
   const takesNamedFile = alternatives.some(({ properties }) => properties?.filename && isBase64(properties.data));
   const takesText = alternatives.some((each) => (each.type ?? "string") === "string" && !choicesOf(each));
+  // To choose an alternative with one value is to enter that value. The first is shown unasked, and so starts empty.
+  const editorOf = (each, i) => i > 0 && onlyChoiceOf(each) ? fixedEditor(onlyChoiceOf(each)[0]) : editorFor(each, root, path, open);
   return [
     (takesNamedFile || alternatives.some(isBase64)) && ["file", () => fileEditor(path, takesNamedFile)],
-    ...alternatives.map((each) => [alternatives.length > 1 ? titleOf(each, root) : typeOf(each), () => editorFor(each, root, path, open)]),
+    ...alternatives.map((each, i) => [alternatives.length > 1 ? titleOf(each, root) : typeOf(each), () => editorOf(each, i)]),
     takesText && alternatives.every((each) => !each.type) && ["text", () => textEditor(shape, path)],
     takesText && ["empty", () => fixedEditor("")],
     ["null", () => fixedEditor(null)],
@@ -39,10 +41,17 @@ function valueField(schema, root, path, { required = false, open = false }) {
     editor.control?.setAttribute("aria-required", required);
     if (help) editor.control?.setAttribute("aria-describedby", help.id);
   };
-  // change takes the value along if the other editor can show it. If not, it is there on the way back.
+  const fitting = (value) => [...modes.keys()].filter((i) => editorAt(i).fits(value));
+  const isOfAnotherAlternative = (value, next) => next.suits?.(value) === false && fitting(value).some((i) => editorAt(i).suits?.(value));
+  // change moves the value to another editor if it belongs there. If not, it is there on the way back.
   const change = (i) => {
-    const value = draftOf(editor);
-    if (value !== undefined && editorAt(i).fits(value)) editorAt(i).write(value);
+    const value = tryRead(editor)?.value, next = editorAt(i);
+    if (value !== undefined && next.fits(value) && !isOfAnotherAlternative(value, next)) {
+      next.write(value);
+      editor.write(undefined);
+    } else if (next.start && isEmpty(next)) {
+      next.write(next.start);
+    }
     show(i);
   };
   const firstControl = () => slot.querySelector("input, select, textarea, summary, button") ?? chooser;
@@ -50,10 +59,10 @@ function valueField(schema, root, path, { required = false, open = false }) {
   return {
     node,
     name,
-    focus: () => firstControl().focus(),
+    firstControl,
     write(value) {
-      const fitting = value === undefined ? [0] : [...modes.keys()].filter((i) => editorAt(i).fits(value));
-      const best = fitting.find((i) => value !== undefined && editorAt(i).suits?.(value)) ?? fitting[0];
+      const candidates = value === undefined ? [] : fitting(value);
+      const best = candidates.find((i) => editorAt(i).suits?.(value)) ?? candidates[0] ?? 0;
       editors.forEach((other, i) => i !== best && other.write(undefined));
       editorAt(best).write(value);
       show(best);
@@ -66,13 +75,18 @@ function valueField(schema, root, path, { required = false, open = false }) {
   };
 }
 
-// draftOf returns what a field or an editor holds, or undefined if that cannot be read.
-function draftOf(field) {
+// tryRead returns {value} with what a field or an editor holds, or undefined if that cannot be read.
+function tryRead(field) {
   try {
-    return field.read();
+    return { value: field.read() };
   } catch {
     return undefined;
   }
+}
+
+function isEmpty(editor) {
+  const draft = tryRead(editor);
+  return draft !== undefined && draft.value === undefined;
 }
 
 // flatField is the form of an object, with no JSON view.

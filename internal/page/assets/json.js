@@ -3,22 +3,42 @@
 const MAX_COLOURED = 200_000; // characters; more would take a browser seconds to lay out
 const MAX_SHOWN = 1_000_000;
 
+// A token of valid JSON: a string, with its colon if it is a name; an empty pair of brackets; a mark; or a literal.
+const JSON_TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[[{]\s*[\]}]|[[\]{},]|[^\s[\]{},]+/g;
+
 const keepDigits = (_, value, context) =>
   typeof value === "number" && context && String(value) !== context.source ? JSON.rawJSON(context.source) : value;
 
 const parseJSON = (text) => /\d{16}/.test(text) ? JSON.parse(text, keepDigits) : JSON.parse(text);
 
-// parseInput is parseJSON for what a person typed, which must never be sent rounded.
+function refuseRounded(_, value) {
+  if (Number.isInteger(value) && !Number.isSafeInteger(value)) throw new Error("this browser cannot send so large a number exactly");
+  return value;
+}
+
+// refuseRepeatedNames takes valid JSON. Of two properties with one name, JSON.parse keeps only the last.
+function refuseRepeatedNames(text) {
+  const openObjects = [];
+  for (const [token, string, colon] of text.matchAll(JSON_TOKEN)) {
+    if (token === "{") openObjects.push(new Set());
+    if (token === "}") openObjects.pop();
+    if (!colon) continue;
+    const names = openObjects.at(-1), name = JSON.parse(string);
+    if (names.has(name)) throw new Error(`${string} is there twice`);
+    names.add(name);
+  }
+}
+
+// parseInput is parseJSON for what a person typed, which must be sent whole or not at all.
 function parseInput(text) {
-  if (JSON.rawJSON) return JSON.parse(text, keepDigits);
-  return JSON.parse(text, (_, value) => {
-    if (Number.isInteger(value) && !Number.isSafeInteger(value)) throw new Error("this browser cannot send so large a number exactly");
-    return value;
-  });
+  const value = JSON.parse(text, JSON.rawJSON ? keepDigits : refuseRounded);
+  refuseRepeatedNames(text);
+  return value;
 }
 
 const isObject = (value) => value !== null && typeof value === "object" && !Array.isArray(value) && !JSON.isRawJSON?.(value);
 const isNumber = (value) => typeof value === "number" || JSON.isRawJSON?.(value) === true;
+const numberOf = (value) => isNumber(value) ? Number(JSON.stringify(value)) : undefined;
 const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const asText = (value) => typeof value === "string" ? value : JSON.stringify(value);
 
@@ -35,7 +55,7 @@ function pretty(text) {
   const nodes = [];
   let depth = 0;
   const line = () => "\n" + "  ".repeat(Math.min(depth, 40));
-  for (const [token, string, colon] of text.matchAll(/("(?:[^"\\]|\\.)*")(\s*:)?|[[{]\s*[\]}]|[[\]{},]|[^\s[\]{},]+/g)) {
+  for (const [token, string, colon] of text.matchAll(JSON_TOKEN)) {
     if (colon) nodes.push(el("span.key", null, string), ": ");
     else if (string) nodes.push(el("span.string", null, string));
     else if (token === ",") nodes.push("," + line());

@@ -30,7 +30,7 @@ function answerFor(state) {
 
 async function fetchJSON(address, init) {
   const response = await fetch(address, { credentials: "omit", ...init })
-    .catch(() => { throw new Failure(`${address} cannot be reached from this page.`); });
+    .catch(() => { throw new Failure(`${address} is down, or takes no requests from this page.`); });
   const body = await response.json().catch(() => ({}));
   if (!response.ok) throw new Failure(body.error_description ?? body.error ?? `${address} answered ${response.status}.`);
   return body;
@@ -83,21 +83,23 @@ class Grant {
     const answer = await answered;
     const namesIssuer = answer.iss !== undefined || this.#server.authorization_response_iss_parameter_supported;
     if (namesIssuer && answer.iss !== this.#server.issuer) throw new Failure("The answer came from another issuer than was asked.");
-    if (answer.error) throw new Failure(`You are not signed in: ${answer.error_description ?? answer.error}`);
+    if (answer.error) throw new Failure(`No access was given: ${answer.error_description ?? answer.error}`);
     await this.#getTokens({ grant_type: "authorization_code", code: answer.code, redirect_uri: RETURN_ADDRESS, code_verifier: verifier });
     this.#scopes = scopes;
   }
 
   async #register() {
-    if (!this.#server.registration_endpoint) {
-      throw new NeedsClientID(`${this.#server.issuer} registers no clients. Give the ID of a public client whose redirect URI is ${RETURN_ADDRESS}.`);
-    }
+    const needsID = (reason) => new NeedsClientID(`${reason}\nRegister a public client there with the redirect URI ${RETURN_ADDRESS}, and give its ID.`);
+    if (!this.#server.registration_endpoint) throw needsID(`${this.#server.issuer} registers no clients by itself.`);
     const client = {
       client_name: `The page at ${location.host}`, redirect_uris: [RETURN_ADDRESS], token_endpoint_auth_method: "none",
       grant_types: ["authorization_code", "refresh_token"], response_types: ["code"], application_type: location.protocol === "https:" ? "web" : "native",
     };
     const init = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(client) };
-    return (await fetchJSON(this.#server.registration_endpoint, init)).client_id;
+    const registered = await fetchJSON(this.#server.registration_endpoint, init).catch((failure) => {
+      throw needsID(`The page could not register at ${this.#server.issuer}: ${failure.message}`);
+    });
+    return registered.client_id;
   }
 
   async #getTokens(form) {

@@ -20,7 +20,7 @@ function askPerson(question, place, signal, refused) {
     const answer = (action, content) => { form.remove(); resolve({ action, content }); };
     const form = el("form.stack.question", {
       tabindex: -1,
-      novalidate: "",
+      ...AS_TYPED,
       "aria-label": "Question from the server",
       onsubmit(event) {
         event.preventDefault();

@@ -9,9 +9,9 @@ function binaryBlock(data, mimeType, name) {
     ` ${mimeType ?? "binary data"}, ${size} bytes`);
 }
 
-function contentsBlock(contents) {
+function contentsBlock(contents, fileName = contents.uri) {
   return el("div", null, el("p.hint", null, [contents.uri, contents.mimeType].filter(Boolean).join(" · ")),
-    contents.blob === undefined ? codeBlock(contents.text ?? "") : binaryBlock(contents.blob, contents.mimeType, contents.uri));
+    contents.blob === undefined ? codeBlock(contents.text ?? "") : binaryBlock(contents.blob, contents.mimeType, fileName));
 }
 
 function contentBlock(content) {
@@ -19,7 +19,7 @@ function contentBlock(content) {
     case "text": return codeBlock(content.text);
     case "image":
     case "audio": return binaryBlock(content.data, content.mimeType);
-    case "resource": return contentsBlock(content.resource);
+    case "resource": return contentsBlock(content.resource, content._meta?.["mcpmount/filename"]);
     case "resource_link": return el("p", null, `${content.title ?? content.name}: `, safeLink(content.uri));
     default: return codeBlock(JSON.stringify(content));
   }
@@ -29,7 +29,7 @@ function contentBlock(content) {
 function resultBlocks(result) {
   const blocks = [
     ...(result.content ?? []).map(contentBlock),
-    ...(result.contents ?? []).map(contentsBlock),
+    ...(result.contents ?? []).map((contents) => contentsBlock(contents)),
     ...(result.messages ?? []).map((message) => el("div", null, el("p.hint", null, message.role), contentBlock(message.content))),
   ];
   if (!blocks.length) blocks.push(result.structuredContent === undefined ? el("p.hint", null, "It is empty.") : codeBlock(JSON.stringify(result.structuredContent)));
@@ -44,5 +44,6 @@ function textOf(result) {
 
 function explain(failure) {
   const scope = challengeParameter(failure, "scope");
-  return (failure.status >= 400 ? `HTTP ${failure.status}: ` : "") + failure.message + (scope ? `\nScopes to ask for: ${scope}` : "");
+  const advice = scope && !failure.message.includes(scope) ? `\nScopes to ask for: ${scope}` : "";
+  return (failure.status >= 400 ? `HTTP ${failure.status}: ` : "") + failure.message + advice;
 }

@@ -7,11 +7,9 @@
 package auth_test
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"net/http"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -26,7 +24,7 @@ import (
 	"github.com/mcpmount/mcpmount/openapi"
 )
 
-const secret = "a secret: with+signs/%"
+const secret = testkit.ProviderSecret
 
 const document = `
 openapi: 3.0.3
@@ -43,26 +41,6 @@ func check(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-func startProvider(t *testing.T) (issuer string) {
-	node := exec.CommandContext(t.Context(), "node", "provider.js")
-	node.Env = append(os.Environ(), "SECRET="+secret)
-	var stderr strings.Builder
-	node.Stderr = &stderr
-	_, err := node.StdinPipe() // closes if this process dies
-	check(t, err)
-	stdout, err := node.StdoutPipe()
-	check(t, err)
-	check(t, node.Start())
-	t.Cleanup(func() { _ = node.Wait() })
-	for lines := bufio.NewScanner(stdout); lines.Scan(); {
-		if issuer, ok := strings.CutPrefix(lines.Text(), "issuer "); ok {
-			return issuer
-		}
-	}
-	t.Fatalf("oidc-provider did not start: %v\n%s", node.Wait(), &stderr)
-	return ""
 }
 
 // startApp serves the endpoint under a prefix, and returns its URL.
@@ -104,7 +82,7 @@ func runNode(t *testing.T, args ...string) {
 }
 
 func TestSignInAndStepUp(t *testing.T) {
-	issuer := startProvider(t)
+	issuer := testkit.StartProvider(t)
 	for format, verifier := range map[string]auth.Verifier{
 		"jwt":    auth.JWT{Issuer: issuer},
 		"opaque": auth.Introspection{Issuer: issuer, Credentials: auth.Credentials{ClientID: "api", ClientSecret: secret}},
@@ -119,7 +97,7 @@ func TestSignInAndStepUp(t *testing.T) {
 func TestAPageReadsTheChallenge(t *testing.T) {
 	findChromium(t)
 	const key = "0123456789abcdef"
-	issuer, page := startProvider(t), testkit.Serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	issuer, page := testkit.StartProvider(t), testkit.Serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	for _, wholeRouter := range []bool{false, true} {
 		url := startApp(t, "/api", wholeRouter, &mcpmount.Options{AllowedOrigins: []string{page}},
 			auth.JWT{Issuer: issuer}, auth.APIKeys{Keys: map[string]auth.Identity{key: {Subject: "page"}}})

@@ -134,7 +134,7 @@ func TestTheCommandSignsInThroughAProvider(t *testing.T) {
 	base := "http://" + address
 	t.Setenv("LOGIN_REDIRECT", base+"/oauth/callback")
 	t.Setenv("MCPMOUNT_LOGIN_SECRET", secret)
-	issuer := startProvider(t)
+	issuer := testkit.StartProvider(t)
 	api := testkit.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "credentials: %q", r.Header.Get("Authorization"))
 	}))

@@ -1,6 +1,6 @@
 // The page sends what was typed.
 import assert from "node:assert/strict";
-import { field, press, result, run, see, SHOP, tab, visit } from "./kit.js";
+import { choose, field, press, result, run, see, SHOP, tab, visit } from "./kit.js";
 
 const FORM = "/forms#tools/everything";
 const json = (page) => page.getByLabel("Arguments as JSON");
@@ -54,7 +54,7 @@ visit("stays with text that cannot be read", FORM, async (page) => {
 });
 
 visit("has a control for every kind of value", FORM, async (page) => {
-  assert.equal(await page.locator("#detail .prose").textContent(), "Takes all.\n\nUse a < b.");
+  assert.equal(await page.locator("#detail .prose").textContent(), "Takes all.\n\nUse a < b, if a<b and c>d.");
   await sendAs(page, "species", "null");
   await field(page, "note").fill("one");
   await page.keyboard.press("Enter");
@@ -68,7 +68,6 @@ visit("has a control for every kind of value", FORM, async (page) => {
   await press(page, "Remove tags.1");
   await field(page, "address.city").fill("Oslo");
   await sendAs(page, "pet", "dog");
-  await field(page, "pet.kind").selectOption({ label: "dog" });
   await field(page, "pet.tricks").fill("2");
   await field(page, "file").setInputFiles({ name: "a.txt", mimeType: "text/plain", buffer: Buffer.from("hi") });
   await field(page, "any").fill("0.5");
@@ -91,4 +90,86 @@ visit("runs once on a double click", `${SHOP}#tools/count`, async (page) => {
     await result(page);
   }
   assert.equal(await run(page), "2");
+});
+
+visit("sends the alternative that is chosen", FORM, async (page) => {
+  await field(page, "address.city").fill("Oslo");
+  await field(page, "pet.kind").selectOption({ label: "cat" });
+  await field(page, "pet.lives").fill("9");
+  await sendAs(page, "address", '""');
+  await sendAs(page, "pet", "dog");
+  assert.deepEqual(await sent(page), { address: "", pet: { kind: "dog" } });
+  await sendAs(page, "address", "city");
+  await sendAs(page, "pet", "cat");
+  assert.deepEqual(await sent(page), { address: { city: "Oslo" }, pet: { kind: "cat", lives: 9 } });
+});
+
+visit("brings back no older value of a field", FORM, async (page) => {
+  await field(page, "count").fill("4");
+  await sendAs(page, "count", "JSON");
+  await field(page, "count").fill("5,");
+  await sendAs(page, "count", "integer");
+  assert.equal(await field(page, "count").inputValue(), "");
+  await sendAs(page, "count", "JSON");
+  assert.equal(await field(page, "count").inputValue(), "5,");
+});
+
+visit("keeps digits as text where the schema says so", FORM, async (page) => {
+  await field(page, "zip").fill("12345");
+  await field(page, "parcel.label").fill("7");
+  assert.deepEqual(await sent(page), { zip: "12345", parcel: { label: "7" } });
+  assert.equal(await field(page, "zip").evaluate((control) => control.autocapitalize), "none");
+});
+
+visit("refuses what it could send only in part", FORM, async (page) => {
+  const refusal = async () => {
+    await press(page, "Run");
+    return page.locator(".actions [role=alert]").textContent();
+  };
+  await press(page, "Add to tags");
+  await press(page, "Add to tags");
+  await page.keyboard.type("second");
+  assert.equal(await refusal(), "tags.0 is empty. Fill it in, or remove it.");
+  await press(page, "Remove tags.0");
+
+  await field(page, "file").evaluate((control) => {
+    const transfer = new DataTransfer();
+    transfer.items.add(new File([new Uint8Array((64 << 20) + 1)], "big.bin"));
+    control.files = transfer.files;
+    control.dispatchEvent(new Event("change"));
+  });
+  assert.equal(await refusal(), "file: the page sends no file of more than 64 MiB.");
+  await field(page, "file").setInputFiles([]);
+
+  await tab(page, "JSON");
+  await json(page).fill(`{"count": 1, "tree": {"count": 2}, "any": {}, "\\u0063ount": 3}`);
+  assert.equal(await refusal(), `Arguments: "\\u0063ount" is there twice`);
+  await json(page).fill(`{"tree": {"count": 2}, "note": "\\"count\\":", "count": 1}`);
+  assert.deepEqual(await sent(page), { tree: { count: 2 }, note: '"count":', count: 1 });
+});
+
+visit("puts nothing but text into a template", `${SHOP}#resources`, async (page) => {
+  await sendAs(page, "name", "null");
+  await press(page, "Read");
+  await see(page, "name can only be text.");
+});
+
+visit("keeps text and result when a tool's definition changes", "/reworded#tools/note", async (page) => {
+  const reword = async (edition) => {
+    await choose(page, "reword");
+    await run(page);
+    await page.locator("#list").getByText(`Edition ${edition}`).waitFor();
+    await choose(page, "note");
+  };
+  await field(page, "text").fill("milk");
+  await run(page);
+  await reword(2);
+  assert.equal(await page.locator("#detail .prose").textContent(), "Edition 2");
+  assert.equal(await field(page, "text").inputValue(), "milk");
+  assert.equal(await result(page), "noted");
+
+  await tab(page, "JSON");
+  await json(page).fill(`{"text": "half`);
+  await reword(3);
+  assert.equal(await json(page).inputValue(), `{"text": "half`);
 });

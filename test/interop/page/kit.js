@@ -8,13 +8,15 @@ export const SHOP = "/api/v1/mcp";
 
 const browser = await chromium.launch({
   executablePath: CHROMIUM,
-  args: ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
+  args: ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"], // oidc-provider's pages ask for a web font
 });
 after(() => browser.close());
 
 // visit is a test on the page at path. It also fails on a script error, a breach of the
 // policy, or a request to anywhere but the endpoint and, to sign in, the given origins.
-export function visit(name, path, steps, { origins = [], ...options } = {}) {
+// tolerated matches an error in the console that the test brings about.
+export function visit(name, path, steps, { origins = [], tolerated, ...options } = {}) {
   test(name, async () => {
     const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, permissions: ["clipboard-read", "clipboard-write"], ...options });
     const page = await context.newPage();
@@ -22,7 +24,8 @@ export function visit(name, path, steps, { origins = [], ...options } = {}) {
     const address = new URL(path, SERVER), faults = [];
     const isExpected = (url) => origins.includes(url.origin) || (url.origin === address.origin && url.pathname === address.pathname);
     page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => message.type() === "error" && !message.text().startsWith("Failed to load resource") && faults.push(message.text()));
+    const isFault = (text) => !text.startsWith("Failed to load resource") && !tolerated?.test(text);
+    page.on("console", (message) => message.type() === "error" && isFault(message.text()) && faults.push(message.text()));
     page.on("request", (request) => isExpected(new URL(request.url())) || faults.push(request.url()));
     try {
       await page.goto(address.href);

@@ -31,6 +31,27 @@ visit("browses and searches a catalogue that a model must search", "/customers",
   await see(page, "a model reads 15 bytes, about 4 tokens");
 });
 
+visit("opens no DELETE unasked", "/customers", async (page) => {
+  assert.equal((await names(page))[0], "DeleteCustomers");
+  assert.equal(await page.locator("#detail h2").textContent(), "PostCustomers");
+  await page.getByRole("searchbox").fill("custo");
+  await page.locator("#list").getByText("getThing0", { exact: true }).waitFor({ state: "detached" });
+  assert.deepEqual((await names(page)).slice(0, 2), ["PostCustomers", "DeleteCustomers"]);
+});
+
+visit("stays with a tool that was chosen during a search", SHOP, async (page) => {
+  const { promise: released, resolve: release } = Promise.withResolvers();
+  await page.route(/tools=search/, async (route) => {
+    await released;
+    await route.continue();
+  });
+  await page.getByRole("searchbox").fill("count");
+  await choose(page, "order");
+  release();
+  await page.locator("#list").getByText("whoami").waitFor({ state: "detached" });
+  assert.equal(await page.locator("#detail h2").textContent(), "order");
+});
+
 visit("follows links, the Back button and a changed list", `${SHOP}#tools/gone`, async (page) => {
   await see(page, "is called gone.");
   assert.equal(await page.locator("#detail form").count(), 0);
@@ -156,6 +177,7 @@ visit("keeps markup as text", `${SHOP}#tools/markup`, async (page) => {
     await document.images[0].decode();
     return [window.ran, document.scripts.length, [...document.images].map((image) => image.naturalWidth), [...document.links].map((link) => link.href.split(";")[0])];
   }), [undefined, 1, [1], ["data:application/octet-stream"]]);
+  assert.equal(await page.getByRole("link", { name: "Save" }).getAttribute("download"), "saved.html");
 });
 
 visit("explains a refusal", `${SHOP}#tools/refuse`, async (page) => {
@@ -174,6 +196,7 @@ for (const path of ["/guarded", "/locked"]) {
     };
     await use("wrong");
     await see(page, "Token refused");
+    assert.match(await page.locator("#problem").textContent(), /^HTTP 401: [a-z ]+$/);
     await use(` Bearer ${KEY} `);
     await choose(page, "whoami");
     assert.deepEqual(await names(page), TOOLS);
@@ -197,6 +220,8 @@ for (const path of ["/guarded", "/locked"]) {
 visit("copes with a crowd and a large result", "/crowd#tools/tool_1199", async (page) => {
   await see(page, "899 left");
   assert.equal(await page.locator("#detail h2").textContent(), "tool_1199");
+  const [list, row] = await Promise.all(["#list", "#list [aria-selected=true]"].map((selector) => page.locator(selector).boundingBox()));
+  assert.ok(row.y + row.height <= list.y + list.height + 1, "the chosen row is out of sight");
   await run(page);
   await see(page, "This is the start of 1,600,003 characters.");
 });

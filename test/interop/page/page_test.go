@@ -1,8 +1,8 @@
 //go:build interop
 
 // Package page_test drives the page in headless Chromium. It needs Node, `npm ci`
-// in this folder, and chromium on PATH or in CHROMIUM. With MCPMOUNT_SCREENSHOTS
-// set to a folder, it leaves pictures there.
+// in this folder and ../auth, and chromium on PATH or in CHROMIUM. With
+// MCPMOUNT_SCREENSHOTS set to a folder, it leaves pictures there.
 package page_test
 
 import (
@@ -62,7 +62,7 @@ func shop(opts *mcp.ServerOptions, cancelled *atomic.Int32) *mcp.Server {
 		return []mcp.Content{
 			&mcp.TextContent{Text: markup}, &mcp.ImageContent{MIMEType: "image/gif", Data: pixel},
 			&mcp.ResourceLink{Name: "link", URI: "javascript:window.ran=1"},
-			&mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: "shop://a.html", MIMEType: "text/html", Blob: []byte(markup)}},
+			&mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: "shop://a.html", MIMEType: "text/html", Blob: []byte(markup)}, Meta: mcp.Meta{"mcpmount/filename": "saved.html"}},
 		}
 	})
 	testkit.AddTool(srv, "wait", func(ctx context.Context, _ *mcp.CallToolRequest) (string, error) {
@@ -127,17 +127,39 @@ const everySchema = `{"type":"object","properties":{
 	"sizes":{"type":"array","items":{"enum":["small","large"]}},"tags":{"type":"array","items":{"type":"string"}},"any":{},
 	"address":{"anyOf":[{"type":"object","properties":{"city":{"type":"string"}}},{"type":"string","enum":[""]}]},
 	"pet":{"oneOf":[{"properties":{"kind":{"const":"cat"},"lives":{"type":"integer"}}},{"properties":{"kind":{"const":"dog"},"tricks":{"type":"integer"}}}]},
-	"tree":{"$ref":"#/$defs/tree"},
+	"tree":{"$ref":"#/$defs/tree"},"zip":{"$ref":"#/definitions/post~1code"},
+	"parcel":{"allOf":[{"properties":{"label":{"type":"string"}}},{"properties":{"label":{"minLength":1}}}]},
 	"file":{"anyOf":[{"type":"string","contentEncoding":"base64"},
 		{"type":"object","properties":{"data":{"type":"string","contentEncoding":"base64"},"filename":{"type":"string"}}}]}},
+	"definitions":{"post/code":{"type":"string","maxLength":9223372036854775807}},
 	"$defs":{"tree":{"type":"object","properties":{"tree":{"$ref":"#/$defs/tree"},"children":{"type":"array","items":{"$ref":"#/$defs/tree"}}}}}}`
 
 // forms returns a server whose one tool takes every kind of value, and answers with its arguments.
 func forms() *mcp.Server {
 	srv := testkit.NewServer(nil)
-	tool := &mcp.Tool{Name: "everything", Description: "<p>Takes all.</p><p>Use <code>a &lt; b</code>.</p>", InputSchema: json.RawMessage(everySchema)}
+	tool := &mcp.Tool{Name: "everything", Description: "<p>Takes all.</p><p>Use <code>a &lt; b</code>, if a<b and c>d.</p>", InputSchema: json.RawMessage(everySchema)}
 	srv.AddTool(tool, func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(req.Params.Arguments)}}}, nil
+	})
+	return srv
+}
+
+// reworded returns a server whose tool "reword" changes the description of its tool "note".
+func reworded() *mcp.Server {
+	srv := testkit.NewServer(nil)
+	var edition atomic.Int32
+	addNote := func() {
+		tool := &mcp.Tool{Name: "note", Description: fmt.Sprint("Edition ", edition.Add(1))}
+		mcp.AddTool(srv, tool, func(context.Context, *mcp.CallToolRequest, struct {
+			Text string `json:"text"`
+		}) (*mcp.CallToolResult, any, error) {
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "noted"}}}, nil, nil
+		})
+	}
+	addNote()
+	testkit.AddTool(srv, "reword", func(context.Context, *mcp.CallToolRequest) (string, error) {
+		addNote()
+		return "reworded", nil
 	})
 	return srv
 }
@@ -187,6 +209,7 @@ func TestPage(t *testing.T) {
 	r.Handle("/old", mcpmount.NewHandler(shop(&mcp.ServerOptions{SupportedProtocolVersions: []string{testkit.Legacy}}, new(atomic.Int32)), nil))
 	r.Handle("/crowd", mcpmount.NewHandler(crowd, nil))
 	r.Handle("/forms", mcpmount.NewHandler(forms(), nil))
+	r.Handle("/reworded", mcpmount.NewHandler(reworded(), nil))
 	r.Handle("/customers", mcpmount.NewHandler(customers(), nil))
 	login := testkit.FreeAddress(t)
 	testkit.Start(t, login, testkit.Build(t, "examples/login"), "-listen", login, "-data", t.TempDir())
@@ -198,8 +221,11 @@ func TestPage(t *testing.T) {
 	r.With(guard.Middleware).Handle("/guarded", private)
 	r.With(mcpmount.ExceptPage(locked)).Handle("/locked", private)
 
+	issuer := testkit.StartProvider(t)
+
 	node := exec.CommandContext(t.Context(), "node", "--test", "--test-reporter=spec", "page.test.js")
-	node.Env = append(os.Environ(), "CHROMIUM="+chromium, "SERVER="+testkit.Serve(t, r), "MARKUP="+markup, "KEY="+key, "LOGIN=http://"+login)
+	node.Env = append(os.Environ(), "CHROMIUM="+chromium, "SERVER="+testkit.Serve(t, r), "MARKUP="+markup, "KEY="+key, "LOGIN=http://"+login,
+		"ISSUER="+issuer, "OUTSIDE="+serveBehind(t, issuer))
 	output, err := node.CombinedOutput()
 	t.Logf("%s", output)
 	if err != nil {
