@@ -165,7 +165,7 @@ function rowsEditor(shape, root, path) {
   };
 }
 
-const MAX_FILE_BYTES = 64 << 20; // a browser reads a file that is too long for a string as an empty one
+const MAX_FILE_BYTES = 64 << 20; // the page holds a file as one string, and a browser limits its length
 
 // fileEditor gives a chosen file as base64 or, if named is set, with its name and type.
 function fileEditor(path, named) {
