@@ -42,6 +42,7 @@ type jobHandle struct {
 	Result  string `json:"result,omitempty"`  // the Location beside such a header
 	Started string `json:"started"`           // the path of the request that started it
 	Seen    bool   `json:"seen,omitempty"`    // a poll has found the job
+	Accepts bool   `json:"accepts,omitempty"` // the status route has answered 202, so its 200 is most likely the result
 	Faults  int    `json:"faults,omitempty"`  // errors in a row that may pass
 }
 
@@ -203,6 +204,10 @@ func (p *poll) conclude(ctx context.Context, resp *send.Response) (inflight.JobS
 	}
 	p.handle.Seen = true
 	p.handle.Faults = 0
+	p.handle.Accepts = p.handle.Accepts || resp.Status == http.StatusAccepted
+	if p.handle.Accepts && told.Inferred && !p.handle.Monitor { // the result's own members, such as those of a to-do
+		told.Phase = jobphase.Unknown
+	}
 	switch {
 	case resp.Status == http.StatusAccepted:
 		if !p.handle.Monitor { // whose Location is that of the result
@@ -229,7 +234,7 @@ func (p *poll) conclude(ctx context.Context, resp *send.Response) (inflight.JobS
 	case p.handle.Result != "":
 		return p.fetchResult(ctx, resp, p.handle.Started, p.handle.Result)
 	case told.Phase == jobphase.Unknown:
-		return p.ended(resp, fmt.Sprintf("The status %q was taken for the end of the job. If it means that the work goes on, do not start it again.%s", told.Word, p.latest.toRepeat())), nil
+		return p.ended(resp, "This was taken for the end of the job. If it says that the work goes on, do not start it again."+p.latest.toRepeat()), nil
 	}
 	return p.ended(resp, ""), nil
 }

@@ -118,10 +118,14 @@ func TestJobConventions(t *testing.T) {
 		"303 to the result":      {[]response{export, seeOther("../files/9"), ok("rows")}, 0, "GET /exports/7, GET /files/9", "completed false rows"},
 		"303 to another host":    {[]response{export, seeOther("https://files.example/9")}, 0, "GET /exports/7", "completed false HTTP 303 See Other\nLocation: https://files.example/9"},
 		"303 to what is no tool": {[]response{export, seeOther("/v1/exports/all")}, 0, "GET /exports/7", "completed false HTTP 303"},
-		"a status in the body":   {[]response{export, ok(`{"state":"IN_PROGRESS"}`), ok(`{"state":"shipped"}`)}, 1, "GET /exports/7, GET /exports/7", `completed false {"state":"shipped"}` + "\nThe status \"shipped\" was taken for the end"},
-		"a moving Location":      {[]response{export, accepted("Location", "8"), ok("rows")}, 1, "GET /exports/7, GET /exports/8", "completed false rows"},
-		"a query":                {[]response{accepted("Location", "exports/a%20b?sig=x%2By&version=2&_method=DELETE"), ok("rows")}, 0, "GET /exports/a%20b?version=2&sig=x%2By", "completed false rows"},
-		"passing faults":         {[]response{export, {503, "", nil}, {429, "", nil}, ok("rows")}, 2, "GET /exports/7, GET /exports/7, GET /exports/7", "completed false rows"},
+		"a status in the body":   {[]response{export, ok(`{"state":"IN_PROGRESS"}`), ok(`{"state":"shipped"}`)}, 1, "GET /exports/7, GET /exports/7", `completed false {"state":"shipped"}` + "\nThis was taken for the end"},
+		"a result that looks unfinished": {
+			[]response{export, accepted(), ok(`{"completed":false}`)}, 1, "GET /exports/7, GET /exports/7", `completed false {"completed":false}`},
+		"202 while it is queued": {
+			[]response{export, accepted(), ok(`{"status":"running"}`), ok("rows")}, 2, "GET /exports/7, GET /exports/7, GET /exports/7", "completed false rows"},
+		"a moving Location": {[]response{export, accepted("Location", "8"), ok("rows")}, 1, "GET /exports/7, GET /exports/8", "completed false rows"},
+		"a query":           {[]response{accepted("Location", "exports/a%20b?sig=x%2By&version=2&_method=DELETE"), ok("rows")}, 0, "GET /exports/a%20b?version=2&sig=x%2By", "completed false rows"},
+		"passing faults":    {[]response{export, {503, "", nil}, {429, "", nil}, ok("rows")}, 2, "GET /exports/7, GET /exports/7, GET /exports/7", "completed false rows"},
 		"a result that breaks off": {
 			[]response{export, {200, "ro", []string{"Content-Length", "4"}}, ok("rows")}, 1, "GET /exports/7, GET /exports/7", "completed false rows"},
 		"a job that is gone":      {[]response{export, accepted(), {404, "none", nil}}, 1, "GET /exports/7, GET /exports/7", "completed true HTTP 404"},

@@ -30,6 +30,9 @@ type Status struct {
 	Phase    Phase
 	Word     string // as the API wrote it
 	ResultAt string // a link to the result, or ""
+
+	// Inferred tells that Phase is from more than a known word at the top of the body.
+	Inferred bool
 }
 
 const (
@@ -61,12 +64,14 @@ func OfJSON(body []byte) Status {
 func ofObject(object []byte, depth int) Status {
 	m := readMembers(object)
 	own := Status{Phase: m.phase(), Word: m.word, ResultAt: m.resultAt}
+	own.Inferred = own.Phase != known(m.word)
 	// An envelope's "success" is about the request for the status.
 	isEnvelope := slices.Contains([]string{"success", "ok"}, plain(m.word)) && m.wrapsData
 	if depth == 0 || m.wrapped == nil || (own.Phase != Untold && !isEnvelope) {
 		return own
 	}
 	if inner := ofObject(m.wrapped, depth-1); inner.Phase != Untold {
+		inner.Inferred = true
 		return inner
 	}
 	return own
@@ -86,7 +91,7 @@ type members struct {
 var (
 	statusName    = regexp.MustCompile(`^(job|task|operation|export|import|report|runtime|execution|processing|provisioning)?(status|state)$`)
 	endedName     = regexp.MustCompile(`^(is)?(done|completed?|finished|ready)$`)
-	percentName   = regexp.MustCompile(`^(progress|percent(age)?(completed?|done)?)$`)
+	percentName   = regexp.MustCompile(`^(progress|percent(age)?(completed?|done))$`)
 	wrapperName   = regexp.MustCompile(`^(data|attributes|properties|status|(job|task|operation|export|import|report)(status)?)$`)
 	operationName = regexp.MustCompile(`(^|/)operations/[^/]+$`)
 )

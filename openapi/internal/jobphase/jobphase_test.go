@@ -25,7 +25,7 @@ var bodies = map[Phase][]string{
 	Cancelled: {`{"state":"REVOKED"}`, `{"status":"Canceled"}`},
 	Unknown:   {`{"state":"shipped"}`, `{"status":"warning"}`, `{"status":"✓"}`},
 	Untold: {
-		`{}`, `[{"status":"running"}]`, `3`, `"a report"`, `{"status":""}`, `{"progress":100}`, `{"progress":1}`,
+		`{}`, `[{"status":"running"}]`, `3`, `"a report"`, `{"status":""}`, `{"progress":100}`, `{"progress":1}`, `{"percentage":12}`,
 		`{"order":{"status":"pending"}}`, `{"payment_status":"pending"}`, `{"data":[{"status":"running"}]}`,
 	},
 }
