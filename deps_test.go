@@ -15,6 +15,14 @@ func dependencies(t *testing.T, packages ...string) []string {
 	return strings.Fields(string(testkit.Must(list.Output())))
 }
 
+func TestFourLinesLinkNoSecondValidator(t *testing.T) {
+	for _, linked := range dependencies(t, ".", "./openapi") {
+		if strings.Contains(linked, "kin-openapi") || strings.Contains(linked, "santhosh-tekuri") {
+			t.Errorf("%s is linked, which costs each program megabytes at start", linked)
+		}
+	}
+}
+
 func TestNoImportAddsDebugRoutesToTheDefaultMux(t *testing.T) {
 	linked := dependencies(t, ".", "./auth/...", "./call", "./middleware", "./openapi", "./proxy", "./route", "./skill", "./task", "./view")
 	for _, unwanted := range []string{"net/http/pprof", "expvar"} {

@@ -5,14 +5,25 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+
+	"github.com/mcpmount/mcpmount"
+	"github.com/mcpmount/mcpmount/openapi"
 )
 
 // sessionScenarios have more older clients take turns than the cache of sessions holds.
 func sessionScenarios() []scenario {
-	app := func(string) (http.Handler, error) { return mountedApp(catalogue, 0) }
+	with := func(name string, clients int, opts *mcpmount.Options) server {
+		return server{name: name, dial: takingTurns(clients), handler: func(string) (http.Handler, error) {
+			r := restApp(0)
+			srv, err := mountedServer(catalogue, &openapi.Options{Handler: r})
+			r.Handle("/mcp", mcpmount.NewHandler(srv, opts))
+			return r, err
+		}}
+	}
 	return []scenario{{name: "300 B call, by older clients", memory: true, servers: []server{
-		{name: "20,000 clients", handler: app, dial: takingTurns(20_000)},
-		{name: "10 clients", handler: app, dial: takingTurns(10)},
+		with("10 clients", 10, nil),
+		with("20,000 clients", 20_000, nil),
+		with("20,000 clients, with as many MaxSessions", 20_000, &mcpmount.Options{MaxSessions: 20_000}),
 	}}}
 }
 

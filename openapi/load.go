@@ -17,10 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/getkin/kin-openapi/openapi3"
-
 	"github.com/mcpmount/mcpmount/openapi/internal/doctree"
-	"github.com/mcpmount/mcpmount/openapi/internal/kindoc"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 )
 
@@ -51,19 +48,6 @@ func LoadFS(fsys fs.FS, name string) (*Document, error) {
 // LoadURL fetches a document, and nothing that it refers to.
 func LoadURL(ctx context.Context, address string) (*Document, error) {
 	return new(Loader).LoadURL(ctx, address)
-}
-
-// LoadOpenAPI3 takes a document of kin-openapi, as oapi-codegen hands one over.
-// It does not change t.
-func LoadOpenAPI3(t *openapi3.T) (*Document, error) {
-	if t == nil {
-		return nil, errors.New("openapi: the document is nil")
-	}
-	spec, err := kindoc.Marshal(t)
-	if err != nil {
-		return nil, fmt.Errorf("openapi: the document: %w", err)
-	}
-	return Load(spec)
 }
 
 // A Loader is for documents that need the network.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/openapi"
+	"github.com/mcpmount/mcpmount/openapi/kin"
 )
 
 const cleanYAML = `openapi: 3.0.3
@@ -154,14 +155,14 @@ func TestEverySourceReadsASplitDocument(t *testing.T) {
 			return (&openapi.Loader{RefOrigins: []string{site}}).LoadURL(t.Context(), site+"/api/spec/main.yaml")
 		},
 		"kin-openapi": func() (*openapi.Document, error) {
-			kin, err := (&openapi3.Loader{IsExternalRefsAllowed: true}).LoadFromFile(entry)
+			given, err := (&openapi3.Loader{IsExternalRefsAllowed: true}).LoadFromFile(entry)
 			if err != nil {
 				return nil, err
 			}
-			before, _ := json.Marshal(kin)
-			pet := kin.Paths.Value("/pets").Post.RequestBody.Value.Content.Get("application/json").Schema
-			doc, err := openapi.LoadOpenAPI3(kin)
-			after, _ := json.Marshal(kin)
+			before, _ := json.Marshal(given)
+			pet := given.Paths.Value("/pets").Post.RequestBody.Value.Content.Get("application/json").Schema
+			doc, err := kin.Load(given)
+			after, _ := json.Marshal(given)
 			same(t, "the given document", string(after), string(before))
 			same(t, "a reference in it", pet.Value.Properties["age"].Ref, "#/Age")
 			return doc, err
@@ -179,12 +180,12 @@ func TestEverySourceReadsASplitDocument(t *testing.T) {
 	}
 }
 
-func TestLoadOpenAPI3TakesACycleWithoutARef(t *testing.T) {
+func TestKinTakesACycleWithoutARef(t *testing.T) {
 	node := openapi3.NewObjectSchema().WithProperty("n", openapi3.NewIntegerSchema())
 	node.WithProperty("next", node)
-	kin := &openapi3.T{OpenAPI: "3.0.3"}
-	kin.AddOperation("/x", http.MethodPost, &openapi3.Operation{RequestBody: &openapi3.RequestBodyRef{Value: openapi3.NewRequestBody().WithJSONSchema(node)}})
-	doc, err := openapi.LoadOpenAPI3(kin)
+	given := &openapi3.T{OpenAPI: "3.0.3"}
+	given.AddOperation("/x", http.MethodPost, &openapi3.Operation{RequestBody: &openapi3.RequestBodyRef{Value: openapi3.NewRequestBody().WithJSONSchema(node)}})
+	doc, err := kin.Load(given)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/getkin/kin-openapi/openapi3"
-
 	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/preflight/probe"
 	"github.com/mcpmount/mcpmount/openapi/internal/encode"
@@ -21,15 +19,15 @@ type probeRef = probe.Ref
 // probeOperations describes the listed tools to a check before launch.
 func (s *settings) probeOperations() (operations []probe.Operation) {
 	current := s.mounted.Load()
-	converter := &schema.KinConverter{NullAnywhere: current.swagger}
+	exporter := &schema.Exporter{NullAnywhere: current.swagger}
 	for _, t := range current.tools {
 		op := t.inputs.op
 		described := probe.Operation{Tool: t.listed.Name, Method: op.Method, Path: op.Key, Skip: t.whyNotProbed()}
 		success := op.ResponseSchema(http.StatusOK)
 		described.WantsJSON = oas.IsJSON(op.Accept) && success.Types() != schema.String && (success != nil || !strings.Contains(op.Accept, "*/*"))
-		described.Schema = func(status int) *openapi3.SchemaRef {
+		described.Schema = func(status int) *probe.Schema {
 			if declared := op.ResponseSchema(status); declared != nil {
-				return converter.Convert(declared)
+				return exporter.Export(declared)
 			}
 			return nil
 		}

@@ -135,7 +135,7 @@ func (a *attempt) differences(ctx context.Context) []string {
 	case !a.IsJSON:
 		return []string{fmt.Sprintf("the document says JSON, and the response is %d bytes of %s", a.Size, a.MediaType)}
 	}
-	declared := openapi3.NewResponse().WithJSONSchemaRef(schema)
+	declared := openapi3.NewResponse().WithJSONSchemaRef(kinSchemas{}.convert(schema))
 	err := openapi3filter.ValidateResponse(ctx, &openapi3filter.ResponseValidationInput{
 		RequestValidationInput: &openapi3filter.RequestValidationInput{
 			Request: &http.Request{Method: a.op.Method},

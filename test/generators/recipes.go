@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/openapi"
+	"github.com/mcpmount/mcpmount/openapi/kin"
 	api "github.com/mcpmount/mcpmount/test/generators/codegenapp"
 	"github.com/mcpmount/mcpmount/test/generators/swagapp/docs"
 )
@@ -24,7 +25,7 @@ func fromCodegen() (*openapi.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openapi.LoadOpenAPI3(spec)
+	return kin.Load(spec)
 }
 
 func fromHuma(api huma.API) (*openapi.Document, error) {

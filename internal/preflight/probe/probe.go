@@ -6,8 +6,6 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
-
-	"github.com/getkin/kin-openapi/openapi3"
 )
 
 // An Operation is a listed tool of a document.
@@ -22,7 +20,25 @@ type Operation struct {
 	WantsJSON bool       // a success is declared to be JSON
 
 	// Schema returns that of a response, or nil.
-	Schema func(status int) *openapi3.SchemaRef
+	Schema func(status int) *Schema
+}
+
+// A Schema is what a response must keep to. It may lead back to itself.
+type Schema struct {
+	Name                string
+	Types               []string // nil for any
+	Nullable, WriteOnly bool
+	Enum                []byte // a JSON array, which is empty for any value
+	Format, Pattern     string
+	Min, Max            *float64
+	MinLength, MinItems uint64
+	MaxLength, MaxItems *uint64
+
+	Properties        map[string]*Schema
+	Required          []string
+	Closed            bool // it takes no other properties
+	Additional, Items *Schema
+	Choices           [][]*Schema // a value fits one alternative of each
 }
 
 // An Argument is one of an Operation's.

@@ -1,8 +1,11 @@
-// Package kindoc writes a kin-openapi document as JSON that stands alone.
-package kindoc
+// Package kin loads a document of kin-openapi. It is apart from package openapi,
+// so that other programs do not link kin-openapi and its validator.
+package kin
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"path"
 	"reflect"
@@ -10,14 +13,28 @@ import (
 	"strconv"
 
 	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/mcpmount/mcpmount/openapi"
 )
 
 // store is the extension that takes what the document's references hold.
 const store = "x-resolved"
 
-// Marshal returns t with all that its references were resolved to, whatever
+// Load takes a document as oapi-codegen hands one over. It does not change t.
+func Load(t *openapi3.T) (*openapi.Document, error) {
+	if t == nil {
+		return nil, errors.New("openapi: the document is nil")
+	}
+	spec, err := marshal(t)
+	if err != nil {
+		return nil, fmt.Errorf("openapi: the document: %w", err)
+	}
+	return openapi.Load(spec)
+}
+
+// marshal returns t with all that its references were resolved to, whatever
 // files they came from. It works on a copy: InternalizeRefs would change t.
-func Marshal(t *openapi3.T) ([]byte, error) {
+func marshal(t *openapi3.T) ([]byte, error) {
 	c := copier{refs: map[any]string{}, open: map[any]bool{}, stored: map[string]any{}}
 	doc := clone(&c, t)
 	doc.Extensions = map[string]any{store: c.stored}
