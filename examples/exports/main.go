@@ -71,6 +71,7 @@ func run(listen string, pace time.Duration) error {
 	}
 	h := mcpmount.NewHandler(srv, nil)
 	r.Handle("/mcp", h)
+	r.Handle("/mcp/", h) // some clients add the slash
 
 	listener, err := net.Listen("tcp", listen)
 	if err != nil {

@@ -32,7 +32,9 @@ func mount(r chi.Router) (*openapi.API, error) {
 	}
 	srv := mcp.NewServer(&mcp.Implementation{Name: "inventory", Version: "1.0.0"}, nil)
 	mcp.AddTool(srv, &mcp.Tool{Name: "move_item", Description: "Move an item to another room, and note that in the journal."}, moveItem)
-	r.Handle("/mcp", mcpmount.NewHandler(srv, nil))
+	endpoint := mcpmount.NewHandler(srv, nil)
+	r.Handle("/mcp", endpoint)
+	r.Handle("/mcp/", endpoint) // some clients add the slash
 	return openapi.Mount(srv, doc, &openapi.Options{
 		Handler:        r,
 		ShortNames:     true,

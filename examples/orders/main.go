@@ -50,7 +50,9 @@ func newApp() (http.Handler, error) {
 		view.Mount(srv, view.Page{Files: views, Path: "views/sales.html"}, view.Rule{Tool: "getSales"}),
 		skill.Mount(srv, skills),
 	)
-	mux.Handle("/mcp", mcpmount.NewHandler(srv, nil))
+	endpoint := mcpmount.NewHandler(srv, nil)
+	mux.Handle("/mcp", endpoint)
+	mux.Handle("/mcp/{$}", endpoint) // some clients add the slash
 	return mux, err
 }
 
