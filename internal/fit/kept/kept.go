@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/cluster"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/inflight/access"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
@@ -27,17 +28,29 @@ const (
 	maxBytes      = 128 << 20
 	maxPartyBytes = 32 << 20
 	maxResults    = 4096
-	keyKind       = "result1" // with the version of the format
+	keyKind       = "result2" // with the version of the format
 )
 
 // ErrUnknown is the error for a handle that has no result, or that is another caller's.
 var ErrUnknown = errors.New("there is no such result: it has expired, made room for newer ones, or was never yours")
+
+// ErrScopes is the error for a caller's own result that a credential with more scopes has fetched.
+var ErrScopes = errors.New("this result was fetched with scopes that this request lacks")
 
 // A Result is a value, and what must be said of any answer from it.
 type Result struct {
 	Tools  []string        `json:"tools"` // that it came from
 	Caveat string          `json:"caveat,omitempty"`
 	Value  rawjson.Checked `json:"-"` // stored on a line of its own, after the rest
+}
+
+// A record is a Result as it is stored.
+type record struct {
+	Result
+
+	// Grant is what the caller could do then. A rule, a document, a handler or
+	// the API behind it may have demanded any of it.
+	Grant access.Grant `json:"grant,omitzero"`
 }
 
 // A Store bounds what one replica puts in a Cluster. Its zero value is ready.
@@ -71,7 +84,7 @@ func (s *Store) Put(ctx context.Context, shared cluster.Cluster, caller inflight
 		return "", fmt.Errorf("it has more than %d bytes", maxPartyBytes)
 	}
 	handle := rand.Text()
-	head, _ := json.Marshal(result) // strings always encode
+	head, _ := json.Marshal(record{result, access.GrantOf(ctx)}) // strings always encode
 	stored := slices.Concat(head, []byte("\n"), result.Value)
 	life := Life + inflight.From(ctx).ResultLife()
 	e := entry{shared, key(caller, handle), caller.Party(), len(stored), time.Now().Add(life)}
@@ -131,18 +144,21 @@ func (s *Store) removeOldest(party inflight.Party) entry {
 	return e
 }
 
-// Get returns the caller's result, whichever replica kept it.
+// Get returns the caller's result, whichever replica kept it. With ErrScopes, it has only its Tools.
 func Get(ctx context.Context, shared cluster.Cluster, caller inflight.Caller, handle string) (Result, error) {
 	stored, err := shared.Get(ctx, key(caller, handle))
 	if err != nil {
 		return Result{}, storeError(err)
 	}
 	head, value, _ := bytes.Cut(stored, []byte("\n"))
-	result := Result{Value: value}
-	if len(value) == 0 || json.Unmarshal(head, &result) != nil {
+	found := record{Result: Result{Value: value}}
+	if len(value) == 0 || json.Unmarshal(head, &found) != nil {
 		return Result{}, ErrUnknown
 	}
-	return result, nil
+	if !access.GrantOf(ctx).Covers(found.Grant) {
+		return Result{Tools: found.Tools}, ErrScopes
+	}
+	return found.Result, nil
 }
 
 // storeError hides the cause, whose text may name hosts.

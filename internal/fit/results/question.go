@@ -74,13 +74,14 @@ func (h *helperCall) recall(ctx context.Context, r *request) (*source, error) {
 		return nil, errors.New("give result, or tool and arguments, and not both")
 	}
 	result, err := kept.Get(ctx, h.clusterOf(h.inv), h.inv.Caller, r.result)
+	for _, name := range result.Tools {
+		if _, hidden := h.find(name); hidden != nil {
+			err = kept.ErrUnknown
+		}
+	}
+	h.auditRecall(ctx, result.Tools, err)
 	if err != nil {
 		return nil, err
-	}
-	for _, name := range result.Tools {
-		if _, err := h.find(name); err != nil {
-			return nil, kept.ErrUnknown
-		}
 	}
 	h.inv.Account.Adjust(len(result.Value))
 	return &source{Result: result, handle: r.result}, nil
