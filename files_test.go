@@ -234,7 +234,8 @@ func TestLargeBinariesBecomeLinks(t *testing.T) {
 			isInline, isDownload bool
 		}{
 			{100, "application/pdf", "", true, false},
-			{20_000, "application/pdf", "application/pdf", true, true},
+			{4_000, "application/pdf", "", true, false},
+			{4_001, "application/pdf", "application/pdf", false, true},
 			{100_000, "application/pdf", "application/pdf", false, true},
 			{100_000, "audio/ogg", "audio/ogg", true, true},
 			{100_000, "application/wasm", "application/octet-stream", false, true},

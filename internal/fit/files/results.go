@@ -15,10 +15,9 @@ import (
 )
 
 const (
-	// A binary of over linkedBytes gets a link. One of over inlineBytes, which is 40,000
-	// in base64, is then left out. Models take pictures and sound, so those may be larger.
+	// A binary of over linkedBytes becomes a link, as many clients would show a model its
+	// base64. Models take pictures and sound, so those also stay, up to inlineMediaBytes.
 	linkedBytes      = 4_000
-	inlineBytes      = 30_000
 	inlineMediaBytes = 1 << 20
 
 	// MetaName is where a block of content has its file's name.
@@ -108,7 +107,7 @@ func WithLinks(ctx context.Context, inv *inflight.Invocation, result *mcp.CallTo
 		switch {
 		case f == nil:
 			own.Content = append(own.Content, block)
-		case len(b.data) <= inlineBytes || (b.isMedia && len(b.data) <= inlineMediaBytes):
+		case b.isMedia && len(b.data) <= inlineMediaBytes:
 			own.Content = append(own.Content, block)
 			offers = append(offers, &mcp.TextContent{Text: links.Offer(url)})
 		default:
