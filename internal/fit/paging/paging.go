@@ -251,6 +251,22 @@ func (p *Page) Sequel() Sequel {
 	return s
 }
 
+// Widest returns the change that asks for the most items that the schema allows. It
+// is nil unless the page is full, and a larger one is the only way to get more.
+func (p *Page) Widest() map[string][]byte {
+	asked, known := p.size()
+	if !known || len(p.Items) != asked {
+		return nil
+	}
+	size := p.parameter(sizeNames)
+	most, _ := strconv.Atoi(string(rawjson.Member(size.schema, "maximum")))
+	sequel := p.Sequel()
+	if most <= asked || sequel.Next != nil || (!sequel.Possible && !sequel.Certain) {
+		return nil
+	}
+	return p.change(size, strconv.Itoa(most))
+}
+
 // change returns the change of one argument, or nil if it is none.
 func (p *Page) change(parameter *parameter, value string) map[string][]byte {
 	if parameter == nil || value == "" || value == p.given(parameter) {

@@ -77,6 +77,9 @@ func checkPath(argument, text string, items [][]byte) error {
 	if len(items) == 0 || slices.ContainsFunc(items, func(item []byte) bool { return p.find(item) != nil }) {
 		return nil
 	}
+	if strings.Contains(text, ",") {
+		return fmt.Errorf("%s takes one path, and no item has %.100q; ask once for each", argument, text)
+	}
 	return fmt.Errorf("%s: no item has %.100q; %s", argument, text, describeItems(items))
 }
 

@@ -93,6 +93,7 @@ func TestWrongQuerySaysWhatIsThere(t *testing.T) {
 		{query.Spec{Where: strings.Repeat("@.a||", 500)}, "may have 2000 bytes"},
 		{query.Spec{Grep: "(a{1000}){1000}"}, "error: grep:"},
 		{query.Spec{Sort: paths("date")}, `sort: no item has "date"; the items have id,`},
+		{query.Spec{Group: "state,owner.login"}, "group takes one path"},
 		{query.Spec{Sum: "state"}, `has the value "open", which is no number`},
 		{query.Spec{At: "rows"}, "it has total, tags, items; in items, the items have id,"},
 		{query.Spec{Fields: paths("name")}, `nothing matches "name"; it has total`},

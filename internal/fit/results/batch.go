@@ -122,30 +122,47 @@ func stopNote(failed, all int) string {
 	return note
 }
 
+// shortValue is the size up to which a value is acknowledged whole.
+const shortValue = 80
+
 // acknowledge returns of a result what names the thing, and what says how it went.
 func acknowledge(value []byte) []byte {
-	const short = 80
-	if len(value) <= short {
+	if len(value) <= shortValue {
 		return value
 	}
 	switch value[0] {
 	case '[':
 		return rawjson.AppendString(nil, fmt.Sprintf("a list of %d", len(query.Items(value))))
 	case '{':
+		if brief := tellingMembers(value); len(brief) > len("{}") {
+			return brief
+		}
+		// Many APIs wrap the thing, as in {"data":{"id":1}}.
 		brief := []byte("{")
 		for name, member := range query.Members(value) {
-			folded := strings.ToLower(name)
-			isTelling := slices.Contains([]string{"id", "uuid", "number", "name", "status", "state", "ok", "success"}, folded)
-			isTrouble := slices.Contains([]string{"error", "errors", "warning", "warnings"}, folded)
-			if len(member) <= short && (isTelling || isTrouble) {
-				brief = query.AppendMember(brief, name, member)
-			} else if isTrouble {
-				brief = query.AppendMember(brief, name, rawjson.AppendString(nil, clip(query.Text(member), 200)))
+			if inner := tellingMembers(member); len(inner) > len("{}") && len(brief) < shortValue {
+				brief = query.AppendMember(brief, name, inner)
 			}
 		}
 		return append(brief, '}')
 	}
 	return rawjson.AppendString(nil, clip(query.Text(value), 200))
+}
+
+// tellingMembers returns an object's id, name, state and errors.
+func tellingMembers(object []byte) []byte {
+	brief := []byte("{")
+	for name, member := range query.Members(object) {
+		folded := strings.ToLower(name)
+		isTelling := slices.Contains([]string{"id", "uuid", "number", "name", "status", "state", "ok", "success"}, folded)
+		isTrouble := slices.Contains([]string{"error", "errors", "warning", "warnings"}, folded)
+		if len(member) <= shortValue && (isTelling || isTrouble) {
+			brief = query.AppendMember(brief, name, member)
+		} else if isTrouble {
+			brief = query.AppendMember(brief, name, rawjson.AppendString(nil, clip(query.Text(member), 200)))
+		}
+	}
+	return append(brief, '}')
 }
 
 // unusual returns what stands beside a result and must not be lost, or "". The

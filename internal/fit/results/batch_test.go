@@ -64,6 +64,15 @@ func TestBatch(t *testing.T) {
 	})
 }
 
+func TestWrappedResultIsAcknowledged(t *testing.T) {
+	s := newShop(t, openapi.Options{}, mcpmount.Options{}, middleware.Budget(nil))
+	testkit.AddTool(s.Server, "wraps", func(context.Context, *mcp.CallToolRequest) (string, error) {
+		return `{"links":{"self":"/orders/7"},"tags":[{"id":1}],"order":` + order(7) + `}`, nil
+	})
+	got := callTool(t, testkit.Connect(t, s.url, testkit.Modern, nil, nil), "batch_call", `{"tool":"wraps"}`)
+	testkit.Equal(t, "the result", got.text, `{"done":1,"data":[{"order":{"id":7,"state":"paid"}}]}`)
+}
+
 // person answers every question with action, and notes what was asked.
 func person(action string, asked *[]string) *mcp.ClientOptions {
 	return &mcp.ClientOptions{ElicitationHandler: func(_ context.Context, req *mcp.ElicitRequest) (*mcp.ElicitResult, error) {

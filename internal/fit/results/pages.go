@@ -38,7 +38,7 @@ func pageOf(tool *mcp.Tool, arguments []byte, c content, at string) *paging.Page
 func partOfList(page *paging.Page) string {
 	sequel := page.Sequel()
 	advice := " Raise its limit or narrow it to get the rest."
-	if sequel.Next != nil {
+	if sequel.Next != nil || page.Widest() != nil {
 		advice = " For every page, call " + wire.QueryTool + ` with the tool and "all":true.`
 	}
 	switch {
@@ -66,6 +66,10 @@ func (h *helperCall) fetch(ctx context.Context, s step, r *request, left *allowa
 	left.pages--
 	left.bytes -= len(c.value)
 	page := pageOf(s.tool, s.arguments, c, r.At)
+	if wider := page.Widest(); r.all && wider != nil {
+		s.arguments = merge(s.arguments, objectOf(wider))
+		return h.fetch(ctx, s, r, left)
+	}
 	fetched := &source{Result: kept.Result{Tools: []string{s.tool.Name}, Value: c.value}, others: c.others, isList: page.IsList()}
 	if r.all && page.Sequel().Next != nil {
 		fetched.Value, fetched.Caveat, err = h.followPages(ctx, s.tool, page, left)

@@ -164,3 +164,20 @@ func TestPartOfAListSaysSo(t *testing.T) {
 	}
 	contains(t, callTool(t, session, "totalHeader", `{"n":25}`).text, "X-Total-Count: 25")
 }
+
+func TestAllRaisesALimitThatHasNoPages(t *testing.T) {
+	const document = `{"openapi":"3.1.0","paths":{"/orders":{"get":{"operationId":"list","parameters":[
+		{"name":"n","in":"query","schema":{"type":"integer"}},{"name":"limit","in":"query","schema":{"type":"integer","default":20,"maximum":100}}]}}}}`
+	api := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, orders(0, min(number(r, "n", 0), number(r, "limit", 20))))
+	})
+	srv := testkit.NewServer(nil)
+	testkit.Must(openapi.Mount(srv, testkit.Must(openapi.Load([]byte(document))), &openapi.Options{BaseURL: testkit.Serve(t, api), Logger: slog.New(slog.DiscardHandler)}))
+	session := testkit.Connect(t, testkit.Serve(t, mcpmount.NewHandler(srv, nil)), testkit.Modern, nil, nil)
+	for _, n := range []int{5, 20, 60, 150} {
+		got := callTool(t, session, "query_result", `{"tool":"list","arguments":{"n":%d},"all":true,"count":true}`, n)
+		testkit.Equal(t, got.text, got.Count, min(n, 100))
+		testkit.Equal(t, got.text, strings.Contains(got.Note, "may have more"), n > 100)
+	}
+	contains(t, callTool(t, session, "query_result", `{"tool":"list","arguments":{"n":60},"count":true}`).Note, `"all":true`)
+}
