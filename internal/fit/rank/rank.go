@@ -28,6 +28,7 @@ const (
 	relatedWeight = 0.65 // of a word that the request did not use
 	partWeight    = 0.4  // of a part of a word
 	joinedWeight  = 0.8  // of words that are run together
+	leadWeight    = 0.3  // of a first word that is also the first of a summary
 	coverageBonus = 0.8  // for a tool whose name and path hold nothing but what was asked for
 	subjectBonus  = 0.45 // for one whose path ends in what was asked for
 
@@ -68,6 +69,10 @@ func analyse(text Text) map[term]weight {
 		if start, ok := startOf(word); ok {
 			weights[start] = weight{frequency: 1.5}
 		}
+	}
+
+	if len(summary) > 0 {
+		weights[leadOf(summary[0])] = weight{frequency: 1.5}
 	}
 
 	share := func(field []string, bonus float32) {

@@ -42,6 +42,7 @@ func TestWords(t *testing.T) {
 		{rank.Text{Name: "listPurchaseOrders"}, "po", 0},
 		{rank.Text{Name: "createTranscription"}, "transcribe", 1},
 		{rank.Text{Name: "disable"}, "turn the alarm off", 1},
+		{rank.Text{Name: "createCheckout"}, "check out", 1},
 		{rank.Text{Arguments: []string{"due_date"}}, "due", 1},
 	} {
 		var index rank.Index
@@ -65,9 +66,24 @@ func TestTheVerbChoosesTheMethod(t *testing.T) {
 		"inspect a pet":         "GET /pets/{id}.json",
 		"make this pet private": "PATCH /pets/{id}",
 		"get rid of a pet":      "DELETE /pets/{id}",
+		"close pet":             "PATCH /pets/{id}",
+		"attach pet":            "POST /pets",
 	} {
 		if best, _ := index.Select(docs).Top(request, 1); routes[len(routes)-1-best[0]] != want {
 			t.Errorf("%q found %s", request, routes[len(routes)-1-best[0]])
+		}
+	}
+}
+
+func TestABareVerbFindsItsAction(t *testing.T) {
+	var index rank.Index
+	const path = "/pulls/{index}/merge"
+	check := index.Add(rank.Text{Name: "pullIsMerged", Method: "GET", Path: path, Summary: "Check if a pull request has been merged"})
+	merge := index.Add(rank.Text{Name: "mergePull", Method: "POST", Path: path, Summary: "Merge a pull request"})
+	set := index.Select([]rank.Doc{check, merge})
+	for request, want := range map[string]int{"merge pull request": 1, "was the pull request merged": 0} {
+		if best, _ := set.Top(request, 1); best[0] != want {
+			t.Errorf("%q found tool %d", request, best[0])
 		}
 	}
 }

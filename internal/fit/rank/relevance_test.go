@@ -36,7 +36,7 @@ func searchable(t *testing.T, file string) *mcptest.Client {
 }
 
 // TestRelevance counts the model-labelled requests whose tool is in the top
-// five. With -v it prints the counts, and the misses of the tuning set only.
+// five. With -v it prints the counts, and the misses outside the held-out set.
 func TestRelevance(t *testing.T) {
 	corpus := os.Getenv("MCPMOUNT_CORPUS")
 	if corpus == "" {
@@ -70,7 +70,7 @@ func TestRelevance(t *testing.T) {
 				found[group]++
 			}
 		}
-		if !hit && set == "tuning" {
+		if !hit && set != "held-out" {
 			t.Logf("%q wants %s, and got %v", request, right[0], result.Tools)
 		}
 	}

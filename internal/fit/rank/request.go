@@ -66,6 +66,13 @@ func parse(text string) request {
 			senses = append(senses, joined)
 		}
 	}
+	if len(spoken) > 1 {
+		// "merge branch" wants "Merge a branch" before "Check if a branch is merged".
+		senses = append(senses, add(nil, leadOf(spoken[0]), leadWeight))
+		if isParticle(spoken[1]) { // pay out, check in, back up
+			senses[0] = add(senses[0], termOf(spoken[0]+spoken[1]), 1)
+		}
+	}
 	for _, match := range acronym.FindAllStringSubmatch(text[:min(len(text), maxText)], maxWords) {
 		if at := slices.Index(spoken, strings.ToLower(match[0])); at >= 0 {
 			senses[at] = add(senses[at], acronymOf(match[1]), relatedWeight)
@@ -106,6 +113,10 @@ func spokenWords(text string) (spoken []string) {
 
 func isDeterminer(word string) bool {
 	return slices.Contains([]string{"a", "an", "the", "my", "our", "this", "that", "all", "some"}, word)
+}
+
+func isParticle(word string) bool {
+	return slices.Contains([]string{"in", "out", "up", "off", "over"}, word)
 }
 
 // isVague reports whether word is one that requests use without meaning anything by it.

@@ -16,6 +16,8 @@ submit append put give grant invite deploy install buy: create add
 delete erase destroy drop discard rid revoke clear wipe purge uninstall kill terminate forget unregister trash unlink withdraw offboard lift: delete
 update change rename adjust replace alter correct fix tweak resize raise lower increase decrease extend renew overwrite amend configure: update patch
 set: create update
+close reopen: update state status
+attach: create add
 get read describe details detail inspect download check look lookup examine: get read inspect
 list all every browse which enumerate count: list
 show see view display what who how tell: get list
@@ -43,6 +45,8 @@ block ban: block
 watch follow subscribe: subscription watch
 cleanup: prune delete
 login signin authenticate: auth login
+login password: credential
+alert alarm threshold: trigger notification
 logout: logout delete
 restore undo revert recover: restore revert reverse rollback
 refresh reload sync: refresh sync

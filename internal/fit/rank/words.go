@@ -79,6 +79,9 @@ func startOf(word string) (term, bool) {
 	return hashOf(word[:letters] + "*"), true
 }
 
+// leadOf returns the term for a word that stands first, which is most often the verb.
+func leadOf(word string) term { return hashOf(stemOf(word) + "!") }
+
 func acronymOf(letters string) term { return hashOf("^" + strings.ToLower(letters)) }
 
 func hashOf(text string) term {
