@@ -126,6 +126,15 @@ func TestSubtypesOfAOneOfCostNoMoreThanTheirNumber(t *testing.T) {
 	}
 }
 
+func TestIntOrStringTakesBoth(t *testing.T) {
+	api := &recorder{}
+	call := direct(t, load(t, withSchema(`{"type":"string","format":"int-or-string"}`)), openapi.Options{Handler: api})
+	for _, value := range []string{`1`, `"25%"`} {
+		wantResult(t, call("op", `{"body":`+value+`}`), false)
+		same(t, "body", string(api.one(t).body), value)
+	}
+}
+
 func TestListedSchemas(t *testing.T) {
 	const node = `"x":{"Node":{"type":"object","properties":{"kids":{"type":"array","items":{"$ref":"#/x/Node"}}}},"Unused":{}}`
 	for schema, want := range map[string]string{

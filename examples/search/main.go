@@ -39,7 +39,8 @@ func main() {
 	flag.Parse()
 	server := &http.Server{Addr: *listen, ReadHeaderTimeout: 10 * time.Second}
 	var err error
-	if server.Handler, err = newOffice(); err == nil {
+	server.Handler, err = newOffice()
+	if err == nil {
 		log.Printf("open http://%s/mcp, and search for \"remove an invoice\"", *listen)
 		err = server.ListenAndServe()
 	}

@@ -31,7 +31,8 @@ func withoutGoTypes(message string) string {
 }
 
 func needOf(goType string) string {
-	switch goType = strings.TrimLeft(goType, "*"); {
+	goType = strings.TrimLeft(goType, "*")
+	switch {
 	case goType == "string":
 		return "must be a string"
 	case goType == "bool":

@@ -180,6 +180,9 @@ func (d *draft) fillTypes() {
 			d.types = d.types&types | d.types&Null
 		}
 	}
+	if d.format == "int-or-string" { // Kubernetes declares these as strings
+		d.types |= Integer | String
+	}
 	if d.types&Null != 0 && d.types != Null {
 		d.nullable = true
 	}

@@ -209,7 +209,6 @@ func (x *exchange) serve(t *InProcess, req *http.Request, path string) {
 			_ = req.MultipartForm.RemoveAll() // as net/http does
 		}
 	}()
-	inflight.GrowStack()
 	x.failed = true
 	t.Handler.ServeHTTP(x, req)
 	x.failed = false

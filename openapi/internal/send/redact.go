@@ -204,6 +204,6 @@ func secretsAdded(req *http.Request, outer http.Header, r *Request) []secret {
 		return nil
 	}
 	return slices.DeleteFunc(credentialsIn(added, r), func(s secret) bool {
-		return strings.Contains(first(outer, "Cookie"), s.value)
+		return strings.Contains(outer.Get("Cookie"), s.value)
 	})
 }

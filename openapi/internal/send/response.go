@@ -1,7 +1,6 @@
 package send
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -56,22 +55,42 @@ func (c *collector) readHead(status int, h http.Header) {
 	r := &c.response
 	r.Status = status
 	r.length = -1
-	r.ContentType = first(h, "Content-Type")
-	r.CacheControl = first(h, "Cache-Control")
-	r.ETag = cmp.Or(first(h, "Etag"), first(h, "ETag")) // routes set it so, too
-	r.location = first(h, "Location")
-	r.disposition = first(h, "Content-Disposition")
-	r.encodings = slices.Clone(h["Content-Encoding"])
-	hasBody := c.method != http.MethodHead && status != http.StatusNoContent && status != http.StatusNotModified
-	if declared := first(h, "Content-Length"); declared != "" && hasBody {
-		if length, err := strconv.Atoi(declared); err == nil {
-			r.length = length
+	anyShown := false
+	for name, values := range h { // a response has fewer headers than we look for
+		if len(values) > 0 {
+			c.readHeader(name, values)
+			anyShown = anyShown || slices.Contains(c.config.Show, name)
 		}
 	}
-	r.show(h, c.config.Show)
+	if anyShown {
+		r.show(h, c.config.Show)
+	}
 	r.show(h, c.show)
 	if c.method == http.MethodHead {
 		r.show(h, shownForHead)
+	}
+}
+
+func (c *collector) readHeader(name string, values []string) {
+	r := &c.response
+	switch name {
+	case "Content-Type":
+		r.ContentType = values[0]
+	case "Cache-Control":
+		r.CacheControl = values[0]
+	case "Etag", "ETag": // routes set it so, too
+		r.ETag = values[0]
+	case "Location":
+		r.location = values[0]
+	case "Content-Disposition":
+		r.disposition = values[0]
+	case "Content-Encoding":
+		r.encodings = slices.Clone(values)
+	case "Content-Length":
+		hasBody := c.method != http.MethodHead && r.Status != http.StatusNoContent && r.Status != http.StatusNotModified
+		if length, err := strconv.Atoi(values[0]); err == nil && hasBody {
+			r.length = length
+		}
 	}
 }
 
@@ -85,14 +104,6 @@ func (r *Response) show(h http.Header, names []string) {
 			r.Shown = append(r.Shown, Field{Name: name, Value: value})
 		}
 	}
-}
-
-// first is h.Get for a name in canonical form.
-func first(h http.Header, name string) string {
-	if values := h[name]; len(values) > 0 {
-		return values[0]
-	}
-	return ""
 }
 
 // breakOff notes that the API did not finish its response, so that the status proves nothing.
