@@ -37,6 +37,7 @@ type place struct {
 	path  string
 	view  view
 	depth int
+	items int // of an array that has been counted already; else 0
 }
 
 // A part is an item or a member.
@@ -44,6 +45,7 @@ type part struct {
 	name  []byte
 	head  int // bytes before the value: the name, and a comma
 	value []byte
+	items int // of a value that is an array
 }
 
 func (f *fitter) omit(at place, kept, total int, unit string) {
@@ -102,7 +104,7 @@ func characterSize(text []byte) int {
 func (f *fitter) fitParts(dst, value []byte, room int, at place) []byte {
 	isArray := value[0] == '['
 	room -= len("[]")
-	parts, total := split(value, room)
+	parts, total := split(value, room, at.items)
 	kept, share := plan(parts, room, isArray, len(parts) == total)
 	if isArray {
 		f.omit(at, kept, total, "items")
@@ -116,7 +118,7 @@ func (f *fitter) fitParts(dst, value []byte, room int, at place) []byte {
 		} else {
 			dst = appendName(dst, p.name)
 		}
-		inner := place{depth: at.depth + 1}
+		inner := place{depth: at.depth + 1, items: p.items}
 		switch {
 		case len(p.value) <= share:
 		case isArray:
@@ -132,12 +134,14 @@ func (f *fitter) fitParts(dst, value []byte, room int, at place) []byte {
 }
 
 // split returns the first parts of an array or object, as many as could
-// possibly fit in room, and how many it has.
-func split(value []byte, room int) (parts []part, total int) {
+// possibly fit in room, and how many it has. It reads no further than that if
+// an array's items have been counted.
+func split(value []byte, room, counted int) (parts []part, total int) {
 	s := rawjson.Scan(value)
 	var quoted []byte
 	add := func(name []byte) {
-		p := part{name, len(","), s.Value()}
+		p := part{name: name, head: len(",")}
+		p.value, p.items = countedValue(&s)
 		total++
 		if room < 0 {
 			return
@@ -154,6 +158,9 @@ func split(value []byte, room int) (parts []part, total int) {
 	if value[0] == '[' {
 		for range s.Elements() {
 			add(nil)
+			if room < 0 && counted > 0 {
+				return parts, counted
+			}
 		}
 	} else {
 		for name := range s.Members() {
@@ -161,6 +168,19 @@ func split(value []byte, room int) (parts []part, total int) {
 		}
 	}
 	return parts, total
+}
+
+// countedValue consumes the next value, and counts its items if it is an array.
+func countedValue(s *rawjson.Scanner) (value []byte, items int) {
+	if s.Peek() != '[' {
+		return s.Value(), 0
+	}
+	start := s.Offset()
+	for range s.Elements() {
+		s.Value()
+		items++
+	}
+	return s.Since(start), items
 }
 
 // plan returns how many parts to keep, and the room that each value may take.
