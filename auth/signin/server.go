@@ -25,7 +25,7 @@ import (
 // verifier, and Mount it. It is safe for concurrent use, and needs no closing.
 type Server struct {
 	verifier
-	neverATool
+	neverATool //nolint:unused // route.Walk looks for its method
 
 	opts     Options
 	resource *url.URL
@@ -46,7 +46,7 @@ type Server struct {
 // These keep a Server's embedded fields unexported.
 type (
 	verifier   = auth.Verifier
-	neverATool = endpoint.SignIn
+	neverATool = endpoint.SignIn //nolint:unused // as above
 )
 
 // The endpoints and pages, under Options.Path.

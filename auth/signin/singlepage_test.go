@@ -20,9 +20,9 @@ func scriptLogin(address string) func(*signin.Options) {
 	}
 }
 
-func (b browser) continueAs(user string, header ...string) reply {
+func (b browser) continueAs(user string) reply {
 	b.Helper()
-	return b.open(b.post("/oauth/continue", nil, append(header, "X-Session", user)...).is(200).field("location"))
+	return b.open(b.post("/oauth/continue", nil, "X-Session", user).is(200).field("location"))
 }
 
 func TestASinglePageApp(t *testing.T) {
