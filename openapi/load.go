@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,7 @@ import (
 	"time"
 
 	"github.com/mcpmount/mcpmount/openapi/internal/doctree"
+	"github.com/mcpmount/mcpmount/openapi/internal/kindoc"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 )
 
@@ -48,6 +50,16 @@ func LoadFS(fsys fs.FS, name string) (*Document, error) {
 // LoadURL fetches a document, and nothing that it refers to.
 func LoadURL(ctx context.Context, address string) (*Document, error) {
 	return new(Loader).LoadURL(ctx, address)
+}
+
+// LoadOpenAPI3 takes kin-openapi's *openapi3.T, as oapi-codegen hands one over. It
+// does not change t. The type is not named here, so that other programs do not link kin-openapi.
+func LoadOpenAPI3(t json.Marshaler) (*Document, error) {
+	spec, err := kindoc.Marshal(t)
+	if err != nil {
+		return nil, fmt.Errorf("openapi: the document: %w", err)
+	}
+	return Load(spec)
 }
 
 // A Loader is for documents that need the network.

@@ -16,7 +16,6 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/openapi"
-	"github.com/mcpmount/mcpmount/openapi/kin"
 )
 
 const cleanYAML = `openapi: 3.0.3
@@ -161,7 +160,7 @@ func TestEverySourceReadsASplitDocument(t *testing.T) {
 			}
 			before, _ := json.Marshal(given)
 			pet := given.Paths.Value("/pets").Post.RequestBody.Value.Content.Get("application/json").Schema
-			doc, err := kin.Load(given)
+			doc, err := openapi.LoadOpenAPI3(given)
 			after, _ := json.Marshal(given)
 			same(t, "the given document", string(after), string(before))
 			same(t, "a reference in it", pet.Value.Properties["age"].Ref, "#/Age")
@@ -185,7 +184,7 @@ func TestKinTakesACycleWithoutARef(t *testing.T) {
 	node.WithProperty("next", node)
 	given := &openapi3.T{OpenAPI: "3.0.3"}
 	given.AddOperation("/x", http.MethodPost, &openapi3.Operation{RequestBody: &openapi3.RequestBodyRef{Value: openapi3.NewRequestBody().WithJSONSchema(node)}})
-	doc, err := kin.Load(given)
+	doc, err := openapi.LoadOpenAPI3(given)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/openapi"
-	"github.com/mcpmount/mcpmount/openapi/kin"
 	api "github.com/mcpmount/mcpmount/test/generators/codegenapp"
 	"github.com/mcpmount/mcpmount/test/generators/swagapp/docs"
 )
@@ -25,7 +24,7 @@ func fromCodegen() (*openapi.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return kin.Load(spec)
+	return openapi.LoadOpenAPI3(spec)
 }
 
 func fromHuma(api huma.API) (*openapi.Document, error) {

@@ -1,6 +1,7 @@
-// Package kin loads a document of kin-openapi. It is apart from package openapi,
-// so that other programs do not link kin-openapi and its validator.
-package kin
+// Package kindoc writes out a document of kin-openapi. It knows the types by their
+// exported names, so that programs without such a document do not link kin-openapi,
+// whose validator compiles metaschemas at init.
+package kindoc
 
 import (
 	"encoding/json"
@@ -11,35 +12,29 @@ import (
 	"reflect"
 	"regexp"
 	"strconv"
-
-	"github.com/getkin/kin-openapi/openapi3"
-
-	"github.com/mcpmount/mcpmount/openapi"
 )
 
 // store is the extension that takes what the document's references hold.
 const store = "x-resolved"
 
-// Load takes a document as oapi-codegen hands one over. It does not change t.
-func Load(t *openapi3.T) (*openapi.Document, error) {
-	if t == nil {
-		return nil, errors.New("openapi: the document is nil")
-	}
-	spec, err := marshal(t)
-	if err != nil {
-		return nil, fmt.Errorf("openapi: the document: %w", err)
-	}
-	return openapi.Load(spec)
-}
-
-// marshal returns t with all that its references were resolved to, whatever
+// Marshal returns an *openapi3.T with all that its references were resolved to, whatever
 // files they came from. It works on a copy: InternalizeRefs would change t.
-func marshal(t *openapi3.T) ([]byte, error) {
+func Marshal(t json.Marshaler) ([]byte, error) {
+	given := reflect.ValueOf(t)
+	if t == nil || (given.Kind() == reflect.Pointer && given.IsNil()) {
+		return nil, errors.New("it is nil")
+	}
+	if given.Type().String() != "*openapi3.T" {
+		return nil, fmt.Errorf("it is a %T; want kin-openapi's *openapi3.T, or give its bytes to Load", t)
+	}
 	c := copier{refs: map[any]string{}, open: map[any]bool{}, stored: map[string]any{}}
-	doc := clone(&c, t)
-	doc.Extensions = map[string]any{store: c.stored}
-	maps.Copy(doc.Extensions, t.Extensions)
-	return json.Marshal(doc)
+	doc := c.pointer(given)
+	field := doc.Elem().FieldByName("Extensions")
+	own, _ := reflect.TypeAssert[map[string]any](field)
+	extensions := map[string]any{store: c.stored}
+	maps.Copy(extensions, own)
+	field.Set(reflect.ValueOf(extensions))
+	return json.Marshal(doc.Interface())
 }
 
 // Its maps are keyed by pointers of kin-openapi's many types.
@@ -47,11 +42,6 @@ type copier struct {
 	refs   map[any]string // where a value is stored
 	open   map[any]bool   // the values being copied
 	stored map[string]any
-}
-
-func clone[T any](c *copier, v T) T {
-	c.detach(reflect.ValueOf(&v).Elem())
-	return v
 }
 
 // detach replaces all that v points to with copies.
@@ -91,23 +81,8 @@ func (c *copier) detach(v reflect.Value) {
 }
 
 func (c *copier) pointer(v reflect.Value) reflect.Value {
-	switch original := v.Interface().(type) { // those that keep their entries to themselves
-	case *openapi3.Paths:
-		paths := openapi3.NewPaths()
-		for key, item := range original.Map() {
-			item = clone(c, item)
-			if item != nil && len(item.Operations()) > 0 {
-				item.Ref = ""
-			}
-			paths.Set(key, item)
-		}
-		return reflect.ValueOf(paths)
-	case *openapi3.Responses:
-		responses := openapi3.NewResponsesWithCapacity(original.Len())
-		for key, response := range original.Map() {
-			responses.Set(key, clone(c, response))
-		}
-		return reflect.ValueOf(responses)
+	if name := v.Type().String(); name == "*openapi3.Paths" || name == "*openapi3.Responses" {
+		return c.entries(v)
 	}
 	c.open[v.Interface()] = true
 	defer delete(c.open, v.Interface())
@@ -115,6 +90,27 @@ func (c *copier) pointer(v reflect.Value) reflect.Value {
 	copied.Elem().Set(v.Elem())
 	c.detach(copied.Elem())
 	return copied
+}
+
+// entries copies a value that keeps its entries to itself.
+func (c *copier) entries(v reflect.Value) reflect.Value {
+	copied := reflect.New(v.Type().Elem())
+	for key, entry := range v.MethodByName("Map").Call(nil)[0].Seq2() {
+		if !entry.IsNil() {
+			entry = c.pointer(entry)
+			dropResolvedRef(entry)
+		}
+		copied.MethodByName("Set").Call([]reflect.Value{key, entry})
+	}
+	return copied
+}
+
+// dropResolvedRef makes a PathItem that has its operations write them, and not its $ref.
+func dropResolvedRef(entry reflect.Value) {
+	operations := entry.MethodByName("Operations")
+	if operations.IsValid() && operations.Call(nil)[0].Len() > 0 {
+		entry.Elem().FieldByName("Ref").SetString("")
+	}
 }
 
 var notInName = regexp.MustCompile(`[^\w.-]`)
