@@ -47,5 +47,5 @@ type worker interface {
 
 func scenarios() []scenario {
 	return slices.Concat(callScenarios(), listScenarios(), protocolScenarios(), stdioScenarios(), sessionScenarios(), authScenarios(), signInScenarios(),
-		searchScenarios(), resultScenarios(), invokeScenarios(), fileScenarios(), proxyScenarios(), taskScenarios(), []scenario{streamScenario(), othersScenario()})
+		searchScenarios(), resultScenarios(), invokeScenarios(), fileScenarios(), proxyScenarios(), taskScenarios(), othersScenarios(), []scenario{streamScenario()})
 }
