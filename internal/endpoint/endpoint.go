@@ -40,7 +40,7 @@ func AuthOf(h Handler) string {
 	return ""
 }
 
-func (m Mark) endpointMark() Mark { return m }
+func (m Mark) endpointMark() Mark { return m } //nolint:unused // a Handler has it from the Mark that it embeds
 
 // Checked returns next for the requests whose Host and Origin h allows.
 func Checked(h Handler, next http.HandlerFunc) http.Handler {

@@ -28,6 +28,11 @@ func (p *Pipeline) OnlyReading(ctx context.Context, cause string) context.Contex
 	return context.WithValue(ctx, readOnlyKey{p}, readOnlyCause(cause))
 }
 
+// MayOnlyRead reports whether the work of ctx may only read. inv may be nil.
+func (p *Pipeline) MayOnlyRead(ctx context.Context, inv *inflight.Invocation) bool {
+	return p.readOnlyCauseOf(ctx, inv) != ""
+}
+
 // readOnlyCauseOf returns why the work of ctx may only read. inv may be nil.
 func (p *Pipeline) readOnlyCauseOf(ctx context.Context, inv *inflight.Invocation) readOnlyCause {
 	if gate := access.From(ctx); gate != nil && gate.ReadOnly() {

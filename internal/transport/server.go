@@ -73,7 +73,7 @@ func NewRef(s *Server, admit func(http.ResponseWriter, *http.Request) bool) Ref 
 	return Ref{endpoint.NewMark(admit), s}
 }
 
-func (r Ref) server() *Server { return r.to }
+func (r Ref) server() *Server { return r.to } //nolint:unused // an Endpoint has it from the Ref that it embeds
 
 // Handler returns a handler that calls serve for the requests whose Host and Origin e allows.
 func Handler(e Endpoint, serve func(*Server, http.ResponseWriter, *http.Request)) http.Handler {

@@ -36,7 +36,7 @@ func TestFitSwag(t *testing.T) {
 		},
 	})
 	testkit.Contains(t, client.Call(t, "list_pets", nil).Text(), `["cat","dog"]`)
-	testkit.Contains(t, client.Call(t, "replace_pet", `{"id":1,"body":{"nmae":"Rex"}}`).Text(), `{"id":1,"name":"","owner":"[redacted]"}`, `no effect: "body.nmae"`)
+	testkit.Contains(t, client.Call(t, "replace_pet", `{"id":1,"body":{"nickname":"Rex"}}`).Text(), `{"id":1,"name":"","owner":"[redacted]"}`, `no effect: "body.nickname"`)
 	testkit.Equal(t, "the check", mcptest.Check(t, r, api, nil).Summary(), "3 tools, of which 1 read; 1 called, 1 answered, 0 faults")
 }
 

@@ -159,6 +159,8 @@ type helperCall struct {
 	*fitter
 	inv   *inflight.Invocation
 	tools []*mcp.Tool // those that the caller may see, and that are fitted
+
+	onlyReads bool // and so tools lacks the others
 }
 
 func (f *fitter) callHelper(ctx context.Context, req *mcp.CallToolRequest, next mcp.MethodHandler) (mcp.Result, error) {
@@ -167,6 +169,7 @@ func (f *fitter) callHelper(ctx context.Context, req *mcp.CallToolRequest, next 
 		return nil, err
 	}
 	h := &helperCall{fitter: f, inv: inflight.Of(ctx, req)}
+	h.onlyReads = f.pipeline.MayOnlyRead(ctx, h.inv)
 	for _, tool := range all.Tools {
 		if f.maxBytes(tool.Name) > 0 && apps.Of(tool).ForModel() {
 			h.tools = append(h.tools, tool)

@@ -187,7 +187,7 @@ func TestHelpersWorkThroughSearch(t *testing.T) {
 		}
 		s.seen()
 		const batch = `{"name":"batch_call","arguments":{"tool":"deleteOrder","each":[{"id":1},{"id":2}]}}`
-		testkit.Equal(t, "a batch of writes as a read", callTool(t, session, "call_read_tool", batch).isError, true)
+		contains(t, callTool(t, session, "call_read_tool", batch).text, "may only read")
 		contains(t, callTool(t, session, "call_tool", batch).text, `{"done":2,`)
 		testkit.Equal(t, "requests", s.seen(), "DELETE /orders/1; DELETE /orders/2")
 	})

@@ -51,6 +51,8 @@ func (h *helperCall) find(name string) (*mcp.Tool, error) {
 		return nil, errors.New(`it needs "tool", the name of the tool to run`)
 	case h.pipeline.IsHelper(name):
 		return nil, fmt.Errorf("%s cannot run inside another; name the tool that does the work", name)
+	case h.onlyReads:
+		return nil, fmt.Errorf("this call may only read, and no tool that only reads is named %.128q", name)
 	case similar != nil:
 		return nil, fmt.Errorf("there is no tool named %.128q that it can run; there are %s", name, strings.Join(similar, ", "))
 	}
