@@ -193,7 +193,8 @@ func (p *peer) initialize(x *exchange) Reply {
 	if err != nil {
 		return failure(nil, x.msg.ID, err, false)
 	}
-	p.in, p.stream = in, stream
+	p.in.Session = in.Session // the reading goroutine uses the rest of it
+	p.stream = stream
 	return reply
 }
 
