@@ -154,7 +154,7 @@ func (c *collector) write(p []byte) (int, error) {
 // keep adds p to the body, or cuts that down to a preview if there is no room for it.
 func (c *collector) keep(p []byte) {
 	r := &c.response
-	if r.Size > c.config.MaxBytes && c.spill(p) {
+	if max(r.Size, r.length) > c.config.MaxBytes && c.spill(p) {
 		return
 	}
 	if r.Size > c.config.MaxBytes {
