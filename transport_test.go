@@ -58,9 +58,9 @@ func bearer(user string) http.Header { return http.Header{"Authorization": {"Bea
 func roundRobin(t *testing.T, urls []string) string {
 	t.Helper()
 	var next atomic.Int64
-	return testkit.Serve(t, http.StripPrefix("/outer", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+	return testkit.Serve(t, http.StripPrefix("/outer", testkit.Relay(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(testkit.Must(url.Parse(urls[next.Add(1)%int64(len(urls))])))
-	}, ErrorLog: log.New(io.Discard, "", 0)})) + "/outer"
+	}, ErrorLog: log.New(io.Discard, "", 0)}))) + "/outer"
 }
 
 func TestEveryTransportCarriesEveryFeature(t *testing.T) {

@@ -11,6 +11,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"strconv"
@@ -135,7 +137,7 @@ func TestViews(t *testing.T) {
 	mux := http.NewServeMux()
 	server := testkit.Serve(t, mux)
 	mux.Handle("/", http.FileServer(http.Dir(bundle(t, "host"))))
-	mux.Handle("/mcp", testkit.Relay(orders))
+	mux.Handle("/mcp", testkit.Relay(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: orders})))
 	mux.Handle("/odd", mcpmount.NewHandler(odd(t, 0), nil))
 	mux.Handle("/many", mcpmount.NewHandler(odd(t, 30), nil))
 	mux.Handle("/weather", mcpmount.NewHandler(weather(t), nil))
