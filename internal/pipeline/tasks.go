@@ -59,7 +59,7 @@ func (p *Pipeline) EnableTasks(settings *TaskSettings) error {
 	}
 	p.taskMethods.Do(func() {
 		for _, method := range []string{wire.GetTask, wire.UpdateTask, wire.CancelTask} {
-			_ = mcp.AddReceivingCustomMethod(p.Server.Server, method, serveTaskRequest) // fails only for a standard method
+			sdk.AddMethod(p.Server.Server, method, serveTaskRequest)
 		}
 		p.AddInnermost(advertiseTasks, wire.Discover)
 		p.addInnermost()

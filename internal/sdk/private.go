@@ -1,10 +1,12 @@
 package sdk
 
-// This file reaches three private fields, for two things that the SDK has no way
-// to do. Only scope rules, filters and the proxy need them.
+// This file reaches three private fields, for what the SDK has no way to do.
 
 import (
+	"context"
+	"errors"
 	"reflect"
+	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -36,23 +38,65 @@ func ServerOf(session *mcp.ServerSession) *mcp.Server {
 // The SDK adds only on the outside, and middleware that was added earlier could
 // send a request to another tool after the last check.
 func (s *Server) AddInnermost(middleware mcp.Middleware, methods ...string) {
-	s.locked(func(server reflect.Value) {
-		field := server.FieldByName("receiveMethods")
-		table := reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem()
-		changed := reflect.MakeMap(table.Type()) // requests read the old one without the lock
-		for method, info := range table.Seq2() {
-			changed.SetMapIndex(method, info)
-		}
+	s.editMethods(func(table reflect.Value) {
 		for _, method := range methods {
 			info := reflect.New(table.Type().Elem()).Elem()
 			info.Set(table.MapIndex(reflect.ValueOf(method)))
 			handler := private[mcp.MethodHandler](info, "handleMethod")
 			*handler = middleware(*handler)
-			changed.SetMapIndex(reflect.ValueOf(method), info)
+			table.SetMapIndex(reflect.ValueOf(method), info)
 		}
+	})
+}
+
+func methodsOf(server reflect.Value) reflect.Value {
+	field := server.FieldByName("receiveMethods")
+	return reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem()
+}
+
+// editMethods replaces the table of methods with an edited copy, as requests read it without the lock.
+func (s *Server) editMethods(edit func(table reflect.Value)) {
+	s.locked(func(server reflect.Value) {
+		table := methodsOf(server)
+		changed := reflect.MakeMap(table.Type())
+		for method, info := range table.Seq2() {
+			changed.SetMapIndex(method, info)
+		}
+		edit(changed)
 		table.Set(changed)
 	})
 }
+
+// AddMethod is mcp.AddReceivingCustomMethod for a server that may be serving. That
+// function writes to the table that requests read. method is no standard one.
+func AddMethod[P interface {
+	*T
+	mcp.Params
+}, R mcp.Result, T any](srv *mcp.Server, method string, handler func(context.Context, *mcp.ServerSession, P) (R, error)) {
+	if !copyingWorks() {
+		_ = mcp.AddReceivingCustomMethod(srv, method, handler)
+		return
+	}
+	scratch := scratchServer(nil)
+	_ = mcp.AddReceivingCustomMethod(scratch, method, handler)
+	copyMethod(srv, scratch, method)
+}
+
+func copyMethod(to, from *mcp.Server, method string) {
+	name := reflect.ValueOf(method)
+	info := methodsOf(reflect.ValueOf(from).Elem()).MapIndex(name)
+	(&Server{Server: to}).editMethods(func(table reflect.Value) { table.SetMapIndex(name, info) })
+}
+
+var copyingWorks = sync.OnceValue(trial{holds: func(ctx context.Context) bool {
+	from, to := scratchServer(nil), Of(scratchServer(nil))
+	_ = mcp.AddReceivingCustomMethod(from, attachedMethod, func(context.Context, *mcp.ServerSession, *mcp.ParamsBase) (*mcp.ResultBase, error) {
+		return nil, errTrial
+	})
+	copyMethod(to.Server, from, attachedMethod)
+	_, err := Bare(ctx, attachedMethod, &mcp.ServerRequest[*mcp.ParamsBase]{Session: to.Idle, Params: &mcp.ParamsBase{}})
+	return errors.Is(err, errTrial)
+}}.passes)
 
 // EditOptions changes the options that the server was made with. The SDK takes
 // handlers for subscriptions only at NewServer, and subscriptions/listen calls

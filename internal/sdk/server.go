@@ -143,8 +143,7 @@ func Attached[T any](s *Server, create func() *T) *T {
 		return asked.found
 	}
 	value := create()
-	// It fails only for the name of a standard method.
-	_ = mcp.AddReceivingCustomMethod(s.Server, attachedMethod, func(_ context.Context, _ *mcp.ServerSession, asked *lookup[T]) (*mcp.ResultBase, error) {
+	AddMethod(s.Server, attachedMethod, func(_ context.Context, _ *mcp.ServerSession, asked *lookup[T]) (*mcp.ResultBase, error) {
 		if asked != nil {
 			asked.found = value
 		}

@@ -171,3 +171,21 @@ func TestOneUserBehindALoadBalancerLocksOutNobody(t *testing.T) {
 		t.Errorf("one address with invented tokens took %d of 16 calls", admitted)
 	}
 }
+
+// The race detector fails this test if mounting writes to what requests read.
+func TestMountingOnAServerThatIsServing(t *testing.T) {
+	srv := testkit.NewServer(nil)
+	testkit.AddTool(srv, "quick", func(context.Context, *mcp.CallToolRequest) (string, error) { return "served", nil })
+	sdkHandler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return srv }, nil)
+	client := testkit.Connect(t, testkit.Serve(t, sdkHandler), testkit.Legacy, nil, nil)
+	mounted := make(chan struct{})
+	go func() {
+		defer close(mounted)
+		testkit.Must(openapi.Mount(srv, document(petPaths), &openapi.Options{Handler: http.HandlerFunc(echo), Logger: quiet}))
+	}()
+	for range 20 {
+		testkit.Equal(t, "meanwhile", testkit.Text(testkit.Call(t, client, "quick", `{}`)), "served")
+	}
+	<-mounted
+	testkit.Contains(t, testkit.Text(testkit.Call(t, client, "listPets", `{}`)), "ran /pets")
+}

@@ -78,7 +78,10 @@ func TestCSRFMiddleware(t *testing.T) {
 			for _, path := range []string{"/notes", "/mcp"} {
 				req := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, origin+path, strings.NewReader("{}")))
 				req.Header = http.Header{"Origin": {"https://other.example"}, "Sec-Fetch-Site": {"cross-site"}, "Content-Type": {"application/json"}}
-				resp := testkit.Must(http.DefaultClient.Do(req))
+				resp, err := http.DefaultClient.Do(req)
+				if err != nil {
+					t.Fatal(err)
+				}
 				_ = resp.Body.Close()
 				testkit.Equal(t, path, resp.StatusCode, http.StatusForbidden)
 			}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/ext"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
+	"github.com/mcpmount/mcpmount/internal/sdk"
 	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
@@ -100,10 +101,9 @@ func Add(server *pipeline.Pipeline, source func() []*Entry) {
 	}
 	srv := server.Server.Server
 	srv.AddReceivingMiddleware(c.intercept)
-	// These fail only for the name of a standard method.
-	_ = mcp.AddReceivingCustomMethod(srv, List, c.list)
-	_ = mcp.AddReceivingCustomMethod(srv, get, c.get)
-	_ = mcp.AddReceivingCustomMethod(srv, readDirectory, c.readDirectory)
+	sdk.AddMethod(srv, List, c.list)
+	sdk.AddMethod(srv, get, c.get)
+	sdk.AddMethod(srv, readDirectory, c.readDirectory)
 }
 
 func (c *catalog) all() (entries []*Entry) {
