@@ -91,21 +91,10 @@ func challenge(scheme string, params map[string]string) string {
 	var parts []string
 	for _, name := range append(union([]string{"error", "scope", "resource_metadata"}, names), "error_description") {
 		if value := params[name]; value != "" {
-			parts = append(parts, name+`="`+strings.Map(quotable, value)+`"`)
+			parts = append(parts, name+`="`+status.OAuthText(value)+`"`)
 		}
 	}
 	return strings.TrimSpace(scheme + " " + strings.Join(parts, ", "))
-}
-
-// quotable keeps to the characters that RFC 6750 §3 allows in a value.
-func quotable(r rune) rune {
-	switch {
-	case r == '"':
-		return '\''
-	case r < ' ' || r > '~' || r == '\\':
-		return '?'
-	}
-	return r
 }
 
 // Challenge implements access.Gate.

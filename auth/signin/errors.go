@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
+
+	"github.com/mcpmount/mcpmount/internal/status"
 )
 
 // An oauthError is a refusal that the client, or the person, may read. Any other
@@ -20,22 +21,11 @@ type oauthError struct {
 func (e *oauthError) Error() string { return e.Description }
 
 func refuse(code, format string, args ...any) *oauthError {
-	status := http.StatusBadRequest
+	httpStatus := http.StatusBadRequest
 	if code == "invalid_client" {
-		status = http.StatusUnauthorized
+		httpStatus = http.StatusUnauthorized
 	}
-	return &oauthError{status, code, strings.Map(describable, fmt.Sprintf(format, args...))}
-}
-
-// describable keeps to the characters that RFC 6749 §5.2 allows in a description.
-func describable(r rune) rune {
-	switch {
-	case r == '"':
-		return '\''
-	case r < ' ' || r > '~' || r == '\\':
-		return '?'
-	}
-	return r
+	return &oauthError{httpStatus, code, status.OAuthText(fmt.Sprintf(format, args...))}
 }
 
 var (

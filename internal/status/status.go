@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/mcpmount/mcpmount/call"
@@ -35,4 +36,18 @@ func Of(err error) *call.HTTPError {
 		return Retry(full.Status(), time.Second, full.Error())
 	}
 	return nil
+}
+
+// OAuthText keeps text to the characters that OAuth allows in an error's description
+// (RFC 6749 §5.2) and in the values of a challenge (RFC 6750 §3).
+func OAuthText(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '"':
+			return '\''
+		case r < ' ' || r > '~' || r == '\\':
+			return '?'
+		}
+		return r
+	}, text)
 }
