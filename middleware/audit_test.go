@@ -19,15 +19,8 @@ import (
 	"github.com/mcpmount/mcpmount/middleware"
 )
 
-type auditLines chan string
-
-func (l auditLines) Write(line []byte) (int, error) {
-	l <- string(line)
-	return len(line), nil
-}
-
 func TestAuditOutcomes(t *testing.T) {
-	lines, srv := make(auditLines, 10), withTools(nil, "ok", "hidden", "scoped", "once")
+	lines, srv := make(testkit.LogLines, 10), withTools(nil, "ok", "hidden", "scoped", "once")
 	for name, handler := range map[string]func(context.Context) error{
 		"fails":  func(context.Context) error { return errors.New("no such card: hunter2") },
 		"slow":   func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() },
@@ -86,7 +79,7 @@ func TestAuditOutcomes(t *testing.T) {
 }
 
 func TestAuditOptions(t *testing.T) {
-	lines, srv := make(auditLines, 10), withTools(nil, "open", "login")
+	lines, srv := make(testkit.LogLines, 10), withTools(nil, "open", "login")
 	srv.AddReceivingMiddleware(middleware.Audit(&middleware.AuditOptions{
 		Logger: slog.New(slog.NewTextHandler(lines, nil)), Level: slog.LevelWarn,
 		Attrs: func(context.Context) []slog.Attr { return []slog.Attr{slog.Int("request", 7)} },

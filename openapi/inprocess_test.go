@@ -135,8 +135,8 @@ func TestAPathValueNeverChangesTheRoute(t *testing.T) {
 }
 
 func TestAPanicFailsOneCall(t *testing.T) {
-	var log logBuffer
-	m := mount(t, shop, openapi.Options{Logger: log.logger(), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	var log testkit.LogBuffer
+	m := mount(t, shop, openapi.Options{Logger: log.Logger(), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "half")
 		switch r.URL.Path {
 		case "/pets/abort":

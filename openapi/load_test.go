@@ -97,7 +97,7 @@ func TestDocumentsThatAreRefused(t *testing.T) {
 }
 
 func TestADefectCostsAtMostItsOperation(t *testing.T) {
-	var log logBuffer
+	var log testkit.LogBuffer
 	api := &recorder{}
 	m := mount(t, paths(`
 		"/gone":{"$ref":"#/nowhere"},
@@ -108,7 +108,7 @@ func TestADefectCostsAtMostItsOperation(t *testing.T) {
 			"requestBody":{"content":{"application/json":{"schema":{"properties":{
 				"a":{"$ref":"#/gone"},"b":{"type":"int","maximum":1e999},"c":{"type":"string","required":true,"maxLength":"many"},"d":{"$ref":"#/x-loop"}}}}}}}}`,
 		`"x-operations":{"put":{"operationId":"put","description":{"$ref":"#/info/title"}}}`, `"x-loop":{"$ref":"#/x-loop"}`),
-		openapi.Options{Handler: api, Logger: log.logger()})
+		openapi.Options{Handler: api, Logger: log.Logger()})
 	same(t, "tools", toolNames(m.Report()), "loose put")
 	same(t, "description", m.Report().Tools[1].Tool.Description, "t\n\nHTTP: PUT /odd")
 	for _, text := range []string{fmt.Sprint(m.Report().Notes), strings.ReplaceAll(log.String(), `\"`, `"`)} {

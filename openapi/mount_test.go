@@ -131,9 +131,9 @@ func TestListedTool(t *testing.T) {
 type tenantKey struct{}
 
 func TestCustomize(t *testing.T) {
-	var log logBuffer
+	var log testkit.LogBuffer
 	api := &recorder{}
-	m := mount(t, shop, openapi.Options{Handler: api, Logger: log.logger(), Include: []openapi.Rule{{OperationID: "listPets"}}, Customize: func(op *openapi.Operation) error {
+	m := mount(t, shop, openapi.Options{Handler: api, Logger: log.Logger(), Include: []openapi.Rule{{OperationID: "listPets"}}, Customize: func(op *openapi.Operation) error {
 		op.Name, op.Description = "pets", "Mine."
 		op.Argument("debug").Hidden = true
 		op.Argument("tag").Description, op.Argument("tag").Name = "Any of these.", "tags"

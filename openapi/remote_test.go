@@ -122,10 +122,10 @@ func TestARedirectedWriteSaysWhatBecameOfIt(t *testing.T) {
 }
 
 func TestNoResponse(t *testing.T) {
-	var log logBuffer
+	var log testkit.LogBuffer
 	gone := httptest.NewServer(nil)
 	gone.Close()
-	result := testkit.Call(t, mount(t, shop, openapi.Options{BaseURL: gone.URL, Prepare: addKey, Logger: log.logger()}).connect(t, nil), "addPet", `{}`)
+	result := testkit.Call(t, mount(t, shop, openapi.Options{BaseURL: gone.URL, Prepare: addKey, Logger: log.Logger()}).connect(t, nil), "addPet", `{}`)
 	wantResult(t, result, true, "could not be reached, so nothing was sent")
 	wantText(t, log.String(), "refused")
 	wantNoText(t, log.String()+testkit.Text(result), "secret")

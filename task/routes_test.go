@@ -217,7 +217,7 @@ func TestClientWithoutTasksIsToldHowToPoll(t *testing.T) {
 // A spy keeps all that is written to a cluster.
 type spy struct {
 	cluster.Cluster
-	written logBuffer
+	written testkit.LogBuffer
 }
 
 func (s *spy) Swap(ctx context.Context, key string, old, value []byte, ttl time.Duration) (bool, error) {

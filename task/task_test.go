@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -32,24 +31,7 @@ type app struct {
 	*mcp.Server
 	release chan struct{}
 	runs    atomic.Int32
-	log     logBuffer
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
+	log     testkit.LogBuffer
 }
 
 func (a *app) logger() *slog.Logger { return slog.New(slog.NewTextHandler(&a.log, nil)) }

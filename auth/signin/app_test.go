@@ -90,24 +90,7 @@ type app struct {
 	guard  *auth.Guard
 	srv    *mcp.Server
 	router *chi.Mux
-	log    *logBuffer
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *logBuffer) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(p)
-}
-
-func (l *logBuffer) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
+	log    *testkit.LogBuffer
 }
 
 func cookieUser(r *http.Request) (*signin.User, error) {
@@ -140,7 +123,7 @@ func serveMe(w http.ResponseWriter, r *http.Request) {
 // newServer returns an app without routes. change may be nil.
 func newServer(t *testing.T, change func(*signin.Options), others ...auth.Verifier) *app {
 	t.Helper()
-	a := &app{T: t, net: &network{}, log: &logBuffer{}, srv: testkit.NewServer(nil), router: chi.NewRouter()}
+	a := &app{T: t, net: &network{}, log: &testkit.LogBuffer{}, srv: testkit.NewServer(nil), router: chi.NewRouter()}
 	logger := slog.New(slog.NewTextHandler(a.log, nil))
 	a.opts = signin.Options{
 		Resource: resource, Name: "Notes", Store: storetest.Memory(), Logger: logger,

@@ -42,14 +42,6 @@ func TestARuleMatchesANameWithoutItsPrefix(t *testing.T) {
 	testkit.Contains(t, wire.As("write").Request(t, "tools/call", callOf("shop_deletePets", `{}`)).Result(), "ran")
 }
 
-// lines is a log that hands over each line.
-type lines chan string
-
-func (l lines) Write(p []byte) (int, error) {
-	l <- string(p)
-	return len(p), nil
-}
-
 func TestTheOrderOfMiddlewareDecidesNothing(t *testing.T) {
 	redirect := func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
@@ -60,7 +52,7 @@ func TestTheOrderOfMiddlewareDecidesNothing(t *testing.T) {
 		}
 	}
 	for _, order := range []string{"rea", "rae", "era", "ear", "are", "aer"} {
-		log := make(lines, 10)
+		log := make(testkit.LogLines, 10)
 		pieces := map[rune]mcp.Middleware{
 			'r': redirect,
 			'e': auth.Enforce(auth.Rule{Tools: []string{"deletePets"}, Scopes: []string{"write"}}),

@@ -86,19 +86,11 @@ func TestEveryKindOfClientKeepsTheContract(t *testing.T) {
 	}
 }
 
-// lines is a log that hands over each line.
-type lines chan string
-
-func (l lines) Write(p []byte) (int, error) {
-	l <- string(p)
-	return len(p), nil
-}
-
 func TestAReplicaThatMayNotListenSaysSo(t *testing.T) {
 	address := startNode(t, "user app on >demo ~* +@all -@stream")
 	client := goredis.NewClient(&goredis.Options{Addr: address, Username: "app", Password: "demo"})
 	defer client.Close()
-	log := make(lines, 100)
+	log := make(testkit.LogLines, 100)
 	defer redis.New(client, &redis.Options{Logger: slog.New(slog.NewTextHandler(log, nil))}).Subscribe(func([]byte) {}, func() {})()
 	testkit.Contains(t, testkit.Receive(t, log), "cannot hear the others", "user")
 }
