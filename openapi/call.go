@@ -62,8 +62,10 @@ func (t *tool) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToo
 	} else {
 		resp, err = t.exchange(ctx, inv, outer, req.Params.Arguments, "")
 	}
-	if read, ok := ctx.Value(readKey{t.listed.Name}).(*read); ok && (inv == nil || inv.Role == inflight.Twin) {
-		read.note(t, resp, err)
+	if inv == nil || inv.Role == inflight.Twin {
+		if read, ok := ctx.Value(readKey{t.listed.Name}).(*read); ok {
+			read.note(t, resp, err)
+		}
 	}
 	switch {
 	case err == nil:

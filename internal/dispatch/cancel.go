@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"hash/maphash"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/internal/ticker"
 	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
@@ -20,6 +22,9 @@ const (
 	// How long a call goes on once nobody can get its result: without progress, and at most.
 	abandonedIdle  = 30 * time.Second
 	abandonedLimit = 10 * time.Minute
+
+	// abandonedCheck is how often a call is looked at for that.
+	abandonedCheck = time.Second
 
 	// pipedLimit is how long a call of the 2024 transport may take. Its stream's
 	// end cancels it, unless that stream's replica has died.
@@ -53,49 +58,59 @@ func (d *Dispatcher) trackedIn(key string) *trackedPart {
 	return &d.tracked[maphash.String(d.seed, key)%uint64(len(d.tracked))]
 }
 
+// A runningCall is a tracked call.
+type runningCall struct {
+	x      *exchange
+	outer  context.Context // of its HTTP request
+	cancel context.CancelCauseFunc
+	watch  ticker.Member
+	left   atomic.Pointer[time.Time] // when outer was first seen to be done
+
+	stopTimer context.CancelFunc // nil unless outer has a deadline
+}
+
 // track returns the context for a call in a session. Before 2026-07-28 a
 // disconnect is no cancellation, so it keeps only the values and the deadline
-// of outer, and a notification cancels it instead.
-func (x *exchange) track(outer context.Context) (_ context.Context, done func(), _ error) {
-	call := trackedCall{x.session.key, x.id}
-	part := x.d.trackedIn(call.key)
+// of outer, and a notification cancels it instead. Call end when it is over.
+func (x *exchange) track(outer context.Context) (context.Context, *runningCall, error) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(outer))
-	if !part.add(call, cancel) {
+	if !x.d.trackedIn(x.session.key).add(trackedCall{x.session.key, x.id}, cancel) {
 		cancel(nil)
 		return nil, nil, errIDInUse
 	}
-	running := ctx
-	unwatch := context.AfterFunc(outer, func() { x.endAbandoned(running, cancel) })
-	stopTimer := func() {}
+	c := &runningCall{x: x, outer: outer, cancel: cancel}
 	if deadline, timed := outer.Deadline(); timed {
-		ctx, stopTimer = context.WithDeadline(ctx, deadline)
+		ctx, c.stopTimer = context.WithDeadline(ctx, deadline)
 	}
-	return ctx, func() {
-		part.remove(call)
-		unwatch()
-		stopTimer()
-		cancel(nil)
-	}, nil
+	c.watch.Target = c
+	x.d.abandoned.Add(&c.watch)
+	return ctx, c, nil
 }
 
-// endAbandoned cancels a call whose HTTP request has ended, after a while. Streams
+func (c *runningCall) end() {
+	x := c.x
+	x.d.trackedIn(x.session.key).remove(trackedCall{x.session.key, x.id})
+	x.d.abandoned.Remove(&c.watch)
+	if c.stopTimer != nil {
+		c.stopTimer()
+	}
+	c.cancel(nil)
+}
+
+// Tick cancels a call whose HTTP request has ended, after a while. Streams
 // cannot be resumed, so its result would go nowhere.
-func (x *exchange) endAbandoned(running context.Context, cancel context.CancelCauseFunc) {
-	left := time.Now()
-	for {
-		due := left.Add(pipedLimit)
-		if x.in.Streamable {
-			due = x.LastProgress(left).Add(abandonedIdle)
-		}
-		if time.Now().After(due) || (x.in.Streamable && time.Since(left) > abandonedLimit) {
-			cancel(errAbandoned)
-			return
-		}
-		select {
-		case <-running.Done():
-			return
-		case <-time.After(time.Until(due) + time.Millisecond):
-		}
+func (c *runningCall) Tick() {
+	if c.outer.Err() == nil {
+		return
+	}
+	c.left.CompareAndSwap(nil, new(time.Now()))
+	left := *c.left.Load()
+	overdue := time.Since(left) >= pipedLimit
+	if c.x.in.Streamable {
+		overdue = time.Since(left) >= abandonedLimit || time.Since(c.x.LastProgress(left)) >= abandonedIdle
+	}
+	if overdue {
+		c.cancel(errAbandoned)
 	}
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/internal/tasks"
+	"github.com/mcpmount/mcpmount/internal/ticker"
 )
 
 // Config is mcpmount.Options with its defaults filled in.
@@ -56,6 +57,7 @@ type Dispatcher struct {
 	listeners listeners
 	questions questions
 	tracked   tracked
+	abandoned ticker.Ticker // looks for tracked calls whose client has left
 	tasks     *tasks.Manager
 
 	recordFailed atomic.Pointer[time.Time] // when a quick look at a record last failed
@@ -78,6 +80,7 @@ func New(p *pipeline.Pipeline, cfg Config) *Dispatcher {
 	d := &Dispatcher{Config: cfg, pipeline: p, replica: rand.Text(), seed: maphash.MakeSeed()}
 	d.serverInfo, _ = rawjson.Append(nil, p.Info()) // strings
 	d.mail.d = d
+	d.abandoned.Interval = abandonedCheck
 	d.host = inflight.Host{Sealer: cfg.Sealer, Logger: cfg.Logger, Budget: inflight.NewBudget(cfg.MaxBytesInFlight), Mail: &d.mail, Files: cfg.Files, Chain: p.Chain}
 	d.calls.init(cfg.MaxCalls, "calls in flight", "MaxCalls")
 	d.waiting.init(cfg.MaxCalls, "unanswered questions", "MaxCalls")
@@ -176,6 +179,7 @@ func (d *Dispatcher) Shutdown(ctx context.Context) error {
 	d.close()
 	defer d.unsubscribe()
 	defer d.tasks.Close()
+	defer d.abandoned.Stop()
 	defer d.sessions.evict(func(*session) bool { return true })
 	for pause := time.Millisecond; d.calls.held() || d.streams.held() || d.running.held(); pause = min(2*pause, 50*time.Millisecond) {
 		select {

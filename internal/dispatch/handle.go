@@ -198,12 +198,12 @@ func (x *exchange) serveInSession(ctx context.Context) (_ mcp.Result, err error)
 	}
 	// Without a session, a disconnect is the only way to cancel.
 	if x.session.key != "" && !x.in.duplex && x.msg.IsRequest() {
-		var done func()
-		ctx, done, err = x.track(ctx)
+		var running *runningCall
+		ctx, running, err = x.track(ctx)
 		if err != nil {
 			return nil, err
 		}
-		defer done()
+		defer running.end()
 	}
 	x.Begin(ctx, req)
 	if x.modern && x.in.Streamable {

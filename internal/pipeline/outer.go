@@ -27,8 +27,9 @@ type outerSlot struct {
 	fillResults sync.Once
 	results     atomic.Pointer[Layer]
 
-	fillFiles sync.Once
-	files     atomic.Pointer[Layer]
+	fillFiles  sync.Once
+	files      atomic.Pointer[Layer]
+	afterFiles mcp.MethodHandler // redacting, bound once
 
 	fill     sync.Once
 	occupant Outer
@@ -73,7 +74,7 @@ func (p *Pipeline) FilesLayer(create func() Layer) Layer {
 // withFiles passes a request to the user's middleware.
 func (p *Pipeline) withFiles(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 	if layer := p.outer.files.Load(); layer != nil {
-		return (*layer).Handle(ctx, method, req, p.redacting)
+		return (*layer).Handle(ctx, method, req, p.outer.afterFiles)
 	}
 	return p.redacting(ctx, method, req)
 }

@@ -46,6 +46,7 @@ func Of(srv *mcp.Server) (*Pipeline, error) {
 		p := &Pipeline{Server: server}
 		p.views.handler = p.inView
 		p.views.next = p.withFiles
+		p.outer.afterFiles = p.redacting
 		return p
 	}), nil
 }

@@ -43,7 +43,6 @@ type collector struct {
 	inv    *inflight.Invocation // may be nil
 	ctx    requestContext
 	clock  ticker.Member
-	ends   chan<- ending // is told if the request is stopped; may be nil
 
 	mu        sync.Mutex // the clock, and goroutines that a route leaves behind
 	response  Response
@@ -56,8 +55,8 @@ type collector struct {
 	closed    bool
 }
 
-// start begins the request's time. Call close after it.
-func (c *collector) start(ctx context.Context, config *Config, r *Request) {
+// start begins the request's time, whose ticks go to owner: c, or what holds it. Call close after it.
+func (c *collector) start(ctx context.Context, config *Config, r *Request, owner interface{ Tick() }) {
 	c.config = config
 	c.method = r.Method
 	c.show = r.Show
@@ -65,7 +64,7 @@ func (c *collector) start(ctx context.Context, config *Config, r *Request) {
 	c.ctx.Context = ctx
 	c.started = time.Now()
 	c.progress = c.started
-	c.clock.Target = c
+	c.clock.Target = owner
 	config.Clock.Add(&c.clock)
 }
 
@@ -111,10 +110,6 @@ func (c *collector) stop(why string) {
 		c.response.breakOff(c.method, why)
 	}
 	c.ctx.cancel()
-	select {
-	case c.ends <- wasStopped:
-	default:
-	}
 }
 
 // begin takes the head of the response, unless it has one or it is too late.

@@ -50,7 +50,7 @@ func (c *collector) decompress(call context.Context) {
 // replaceBody reads the body anew, within the same limits.
 func (c *collector) replaceBody(call context.Context, unpacked io.Reader) {
 	plain := &collector{}
-	plain.start(call, c.config, &Request{Method: http.MethodGet})
+	plain.start(call, c.config, &Request{Method: http.MethodGet}, plain)
 	_, err := io.Copy(plain, unpacked)
 	plain.close()
 	c.release()

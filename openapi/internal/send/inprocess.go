@@ -16,9 +16,6 @@ import (
 	"github.com/mcpmount/mcpmount/internal/inflight"
 )
 
-// patience is how long a route has to return once its context is done.
-const patience = 2 * time.Second
-
 // InProcess makes a call the caller's own request to another path of the app.
 type InProcess struct {
 	Config
@@ -75,26 +72,19 @@ func (t *InProcess) host(ctx context.Context) string {
 type exchange struct {
 	collector
 	header http.Header
+	run    routeRun
 
 	// These are the route's from when it starts. It may leave a goroutine behind
 	// that still changes them, as under http.TimeoutHandler, so they are not read again.
 	request http.Request
 	url     url.URL
 	body    body
-	values  [12]string
+	values  [6]string
 
 	// These are set once the route has returned.
 	failed      bool // it panicked, or ended its goroutine
 	interrupted bool // its context was done by then
 }
-
-// An ending is why the wait for a route may be over. Each comes at most once.
-type ending uint8
-
-const (
-	hasReturned ending = iota
-	wasStopped
-)
 
 type body struct{ bytes.Reader }
 
@@ -102,10 +92,9 @@ func (*body) Close() error { return nil }
 
 // sendOnce runs the route in a goroutine of its own, so that the call ends even if the route does not.
 func (t *InProcess) sendOnce(ctx context.Context, outer http.Header, r *Request) (*Response, error) {
-	ends := make(chan ending, 2)
 	x := &exchange{}
-	x.ends = ends
-	x.start(ctx, &t.Config, r)
+	x.run.begin()
+	x.start(ctx, &t.Config, r, x)
 	defer x.dropDownload()
 	built := x.build(outer, r)
 	req, err := t.logIn(ctx, built)
@@ -129,7 +118,7 @@ func (t *InProcess) sendOnce(ctx context.Context, outer http.Header, r *Request)
 	}
 
 	go x.serve(t, req, r.Path)
-	returned := x.wait(ctx, ends)
+	returned := x.run.wait(x.inv)
 	x.close()
 
 	resp := &x.response
@@ -198,7 +187,7 @@ func (x *exchange) build(outer http.Header, r *Request) *http.Request {
 }
 
 func (x *exchange) serve(t *InProcess, req *http.Request, path string) {
-	defer func() { x.ends <- hasReturned }()
+	defer x.run.end()
 	defer func() {
 		x.interrupted = x.ctx.Err() != nil
 		cause := recover()
@@ -214,38 +203,11 @@ func (x *exchange) serve(t *InProcess, req *http.Request, path string) {
 	x.failed = false
 }
 
-// wait reports whether the route has returned. One that has not stays a running
-// call of its caller's until it does.
-func (x *exchange) wait(call context.Context, ends <-chan ending) bool {
-	if returnsBefore(call.Done(), ends, wasStopped) {
-		return true
-	}
-	patient, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	if returnsBefore(patient.Done(), ends, hasReturned) {
-		return true
-	}
-	if x.inv != nil && x.inv.Link != nil {
-		release := x.inv.Link.Retain()
-		go func() {
-			returnsBefore(nil, ends, hasReturned)
-			release()
-		}()
-	}
-	return false
-}
-
-// returnsBefore waits for the route to return, or else for limit or the given ending.
-func returnsBefore(limit <-chan struct{}, ends <-chan ending, last ending) bool {
-	for {
-		select {
-		case <-limit:
-			return false
-		case end := <-ends:
-			if end == hasReturned || end == last {
-				return end == hasReturned
-			}
-		}
+// Tick also limits the wait for a route whose context is done.
+func (x *exchange) Tick() {
+	x.collector.Tick()
+	if x.ctx.Err() != nil {
+		x.run.giveUpAfter(patience - x.config.Clock.Interval) // which it may have been since the last tick
 	}
 }
 

@@ -86,7 +86,7 @@ func (j *journey) checkRedirect(next *http.Request, via []*http.Request) error {
 func (t *Remote) Send(ctx context.Context, _ http.Header, request Request) (*Response, error) {
 	r := &request
 	j := &journey{check: t.client.CheckRedirect}
-	j.start(ctx, &t.Config, r)
+	j.start(ctx, &t.Config, r, j)
 	defer j.dropDownload()
 	defer j.close()
 	req, err := newRemoteRequest(&j.ctx, r)
