@@ -2,20 +2,15 @@ package sse
 
 import (
 	"net/http"
-	"sync"
 
 	"github.com/mcpmount/mcpmount/internal/dispatch"
 	"github.com/mcpmount/mcpmount/internal/transport"
 	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
-// maxPooled is the largest reply buffer that is kept for another request.
-const maxPooled = 4 << 20
-
 // Streamable returns the Streamable HTTP transport, for clients of 2025-03-26
 // and every later revision.
 func Streamable(e Endpoint) http.Handler {
-	buffers := &sync.Pool{New: func() any { return new([]byte) }}
 	return transport.Handler(e, func(s *transport.Server, w http.ResponseWriter, r *http.Request) {
 		var session string
 		if values := r.Header[wire.HeaderSession]; len(values) > 0 {
@@ -23,12 +18,7 @@ func Streamable(e Endpoint) http.Handler {
 		}
 		switch {
 		case r.Method == http.MethodPost:
-			buffer, _ := buffers.Get().(*[]byte)
-			body := post(s, w, r, session, (*buffer)[:0])
-			if cap(body) <= maxPooled && cap(body) > cap(*buffer) {
-				*buffer = body
-			}
-			buffers.Put(buffer)
+			post(s, w, r, session)
 		case r.Method != http.MethodGet && r.Method != http.MethodDelete:
 			notAllowed(w, "GET, POST, DELETE", "this is an MCP endpoint; send messages with POST")
 		case session == "":
@@ -45,8 +35,8 @@ func Streamable(e Endpoint) http.Handler {
 	})
 }
 
-// post serves one message, and returns buffer as it has grown.
-func post(s *transport.Server, w http.ResponseWriter, r *http.Request, session string, buffer []byte) []byte {
+// post serves one message.
+func post(s *transport.Server, w http.ResponseWriter, r *http.Request, session string) {
 	in := inputOf(s, r)
 	defer in.Account.Close()
 	body, err := receive(s, w, r, in.Account)
@@ -56,7 +46,7 @@ func post(s *transport.Server, w http.ResponseWriter, r *http.Request, session s
 	}
 	if err != nil {
 		dispatch.Refuse(w, err)
-		return buffer
+		return
 	}
 	out := newWriter(s, w, r)
 	out.acceptOnly(json, events)
@@ -65,8 +55,7 @@ func post(s *transport.Server, w http.ResponseWriter, r *http.Request, session s
 	in.Streamable = true
 	in.Session = session
 	in.Out = out
-	reply = s.Handle(r.Context(), in, body, buffer)
-	return reply.Body
+	reply = s.Handle(r.Context(), in, body)
 }
 
 // stream serves the GET stream of a client before 2026-07-28.

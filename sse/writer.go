@@ -171,7 +171,8 @@ func (out *writer) put(b []byte) {
 // finish writes the reply. Nothing touches the ResponseWriter after it returns.
 func (out *writer) finish(reply dispatch.Reply) {
 	out.s.KeepAlives.Remove(&out.keepAlive)
-	defer out.s.Sending(reply)()
+	out.s.Sending(reply)
+	defer out.s.Sent(reply)
 	out.mu.Lock()
 	defer out.mu.Unlock()
 	switch body := reply.Body; {

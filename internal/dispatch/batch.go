@@ -10,38 +10,40 @@ import (
 )
 
 // handleBatch serves the messages in order. Batches left the protocol in 2025-06-18.
-func (d *Dispatcher) handleBatch(ctx context.Context, in Input, batch []wire.Message, dst []byte) Reply {
+func (d *Dispatcher) handleBatch(ctx context.Context, in Input, batch []wire.Message) Reply {
 	if err := d.checkBatch(in, batch); err != nil {
-		return failure(dst, nil, err, false)
+		return Failure(err)
 	}
-	start, separator := len(dst), byte('[')
+	var body []byte
 	for _, m := range batch {
 		if m.Method == wire.Initialize || m.Meta.Version != nil {
 			m.Reject("this request cannot be part of a batch")
 		}
-		var body []byte
-		if m.IsRequest() && d.batchIsFull(len(dst)-start) {
-			body = failure(append(dst, separator), m.ID, errLargeBatch, false).Body
+		var reply Reply
+		if m.IsRequest() && d.batchIsFull(len(body)) {
+			reply = failure(m.ID, errLargeBatch, false)
 		} else {
-			body = d.handleOneOf(ctx, in, m, append(dst, separator))
+			reply = d.handleOneOf(ctx, in, m)
 		}
-		if len(body) > len(dst)+1 {
-			in.Account.Adjust(len(body) - len(dst))
-			dst, separator = body, ','
+		if len(reply.Body) > 0 {
+			in.Account.Adjust(len(",") + len(reply.Body))
+			body = append(append(body, ','), reply.Body...)
 		}
+		d.buffers.giveBack(reply.buffer)
 	}
-	if len(dst) == start {
-		return Reply{Status: http.StatusAccepted, Body: dst}
+	if body == nil {
+		return Reply{Status: http.StatusAccepted}
 	}
-	return Reply{Status: http.StatusOK, Body: append(dst, ']'), slot: d.slotOf(in.Caller)}
+	body[0] = '[' // in place of the first comma
+	return Reply{Status: http.StatusOK, Body: append(body, ']'), slot: d.slotOf(in.Caller)}
 }
 
-// handleOneOf appends the response to one message of a batch, if it gets one.
-func (d *Dispatcher) handleOneOf(ctx context.Context, in Input, m wire.Message, dst []byte) []byte {
+// handleOneOf serves one message of a batch.
+func (d *Dispatcher) handleOneOf(ctx context.Context, in Input, m wire.Message) Reply {
 	in.Account = d.NewAccount(in.Caller)
 	defer in.Account.Close()
 	x := &exchange{d: d, in: in, msg: m}
-	return x.handle(ctx, dst).Body
+	return x.handle(ctx)
 }
 
 func (d *Dispatcher) checkBatch(in Input, batch []wire.Message) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"reflect"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -19,7 +18,7 @@ import (
 // encoded, besides one changed copy of each registered tool.
 const maxMade = 64
 
-// roomForTail is enough for what usually follows the tools in a result.
+// roomForTail is enough for what usually surrounds the content of a reply.
 const roomForTail = 1024
 
 // A catalog keeps what is worked out once for each tool.
@@ -94,7 +93,7 @@ func findParamHeaders(tool *mcp.Tool) wire.ParamHeaders {
 func (c *catalog) appendTools(dst []byte, x *exchange, tools []*mcp.Tool) ([]byte, error) {
 	index := c.index(x)
 	next := 0
-	texts := make([][]byte, len(tools))
+	list := make([]*encodedTool, len(tools))
 	size := len("[]") + len(tools) + roomForTail
 	for i, tool := range tools {
 		if tool == nil {
@@ -109,26 +108,33 @@ func (c *catalog) appendTools(dst []byte, x *exchange, tools []*mcp.Tool) ([]byt
 		if facts == nil || facts.tool != tool {
 			facts = c.factsOfMade(tool, index)
 		}
-		encoded := facts.encoded.Load()
-		if encoded == nil || !encoded.matches(tool) {
-			var err error
-			encoded, err = encodeTool(tool)
-			if err != nil {
-				return dst, err
-			}
-			facts.encoded.Store(encoded)
+		var err error
+		list[i], err = facts.encode()
+		if err != nil {
+			return dst, err
 		}
-		texts[i] = encoded.older
-		if x.modern {
-			texts[i] = encoded.modern
-		}
-		size += len(texts[i])
+		size += len(list[i].modern)
 	}
-	dst = append(slices.Grow(dst, size), '[') // a list of megabytes would else be copied a dozen times
-	for i, text := range texts {
+	dst = append(x.reserve(dst, size), '[')
+	for i, encoded := range list {
+		text := encoded.older
+		if x.modern {
+			text = encoded.modern
+		}
 		dst = append(comma(dst, i), text...)
 	}
 	return append(dst, ']'), nil
+}
+
+func (f *toolFacts) encode() (*encodedTool, error) {
+	if encoded := f.encoded.Load(); encoded != nil && encoded.matches(f.tool) {
+		return encoded, nil
+	}
+	encoded, err := encodeTool(f.tool)
+	if err == nil {
+		f.encoded.Store(encoded)
+	}
+	return encoded, err
 }
 
 type encodedTool struct {

@@ -48,6 +48,7 @@ type Dispatcher struct {
 	host       inflight.Host
 	serverInfo rawjson.Checked
 	catalog    catalog
+	buffers    buffers
 
 	replica string // tells this dispatcher's events from those of others
 	outbox  outbox

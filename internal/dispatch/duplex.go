@@ -168,22 +168,22 @@ func (p *peer) receive(message received) {
 	case err != nil:
 		p.reply(x, Failure(err))
 	case p.draining != nil && (batch != nil || m.IsRequest()):
-		p.reply(x, failure(nil, m.ID, p.draining, false))
+		p.reply(x, failure(m.ID, p.draining, false))
 	case batch != nil:
-		p.start(x, func(ctx context.Context) Reply { return p.d.handleBatch(ctx, x.in, batch, nil) })
+		p.start(x, func(ctx context.Context) Reply { return p.d.handleBatch(ctx, x.in, batch) })
 	case m.Method == wire.Initialize && p.stream != nil:
-		p.reply(x, failure(nil, m.ID, rpcError(jsonrpc.CodeInvalidRequest, "this connection is initialized already"), false))
+		p.reply(x, failure(m.ID, rpcError(jsonrpc.CodeInvalidRequest, "this connection is initialized already"), false))
 	case m.Method == wire.Initialize:
 		p.reply(x, p.initialize(x))
 	case m.IsRequest():
-		p.start(x, func(ctx context.Context) Reply { return x.handle(ctx, nil) })
+		p.start(x, func(ctx context.Context) Reply { return x.handle(ctx) })
 	default:
 		p.reply(x, p.notify(x))
 	}
 }
 
 func (p *peer) initialize(x *exchange) Reply {
-	reply := x.handle(p.ctx, nil)
+	reply := x.handle(p.ctx)
 	if reply.Session == "" {
 		return reply
 	}
@@ -191,7 +191,7 @@ func (p *peer) initialize(x *exchange) Reply {
 	in.Session = reply.Session
 	stream, err := p.d.Open(p.ctx, in)
 	if err != nil {
-		return failure(nil, x.msg.ID, err, false)
+		return failure(x.msg.ID, err, false)
 	}
 	p.in.Session = in.Session // the reading goroutine uses the rest of it
 	p.stream = stream
@@ -209,7 +209,7 @@ func (p *peer) notify(x *exchange) Reply {
 			x.msg.Error = []byte(`{"code":401,"message":"the client's credentials are no longer good"}`)
 		}
 	}
-	reply := x.handle(p.ctx, nil)
+	reply := x.handle(p.ctx)
 	if x.msg.Invalid == "" {
 		return Reply{}
 	}
@@ -224,7 +224,7 @@ func (p *peer) start(x *exchange, handle func(context.Context) Reply) {
 	listen := x.msg.Method == wire.Listen
 	if single && !p.add(id, running{cancel, listen}) {
 		cancel(nil)
-		p.reply(x, failure(nil, nil, errIDInUse, false))
+		p.reply(x, failure(nil, errIDInUse, false))
 		return
 	}
 	if !listen { // which has its own limit, and a small reply
@@ -266,7 +266,7 @@ func (p *peer) verify() (context.Context, error) {
 func (p *peer) handleVerified(ctx context.Context, id []byte, handle func(context.Context) Reply) Reply {
 	fresh, err := p.verify()
 	if err != nil {
-		return failure(nil, id, err, false)
+		return failure(id, err, false)
 	}
 	if fresh == nil {
 		return handle(ctx)
@@ -331,7 +331,8 @@ func (p *peer) reply(x *exchange, r Reply) {
 	if len(r.Body) == 0 {
 		return
 	}
-	defer p.d.Sending(r)()
+	p.d.Sending(r)
+	defer p.d.Sent(r)
 	if err := p.conn.Send(r.Body); err != nil {
 		p.stop(err)
 	}

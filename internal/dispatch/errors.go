@@ -58,10 +58,10 @@ func Malformed(format string, args ...any) error {
 }
 
 // Failure returns the reply for an error that belongs to no request id.
-func Failure(err error) Reply { return failure(nil, nil, err, false) }
+func Failure(err error) Reply { return failure(nil, err, false) }
 
-// failure appends an error response to dst and chooses its status.
-func failure(dst, id []byte, err error, modern bool) Reply {
+// failure makes an error response and chooses its status.
+func failure(id []byte, err error, modern bool) Reply {
 	reply := Reply{Status: http.StatusOK}
 	asked := status.Of(err)
 	rpc, ok := errors.AsType[*jsonrpc.Error](err)
@@ -88,7 +88,7 @@ func failure(dst, id []byte, err error, modern bool) Reply {
 	if !modern && isResourceNotFound(rpc) && !errors.As(err, new(extensionError)) {
 		code = codeOlderResourceNotFound
 	}
-	reply.Body = wire.AppendError(dst, id, code, err.Error(), rpc.Data)
+	reply.Body = wire.AppendError(nil, id, code, err.Error(), rpc.Data)
 	return reply
 }
 

@@ -67,7 +67,7 @@ func FuzzEnvelope(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel() // so that a listen ends at once
-		reply := d.Handle(ctx, Input{Out: discard{}, Account: account}, body, nil)
+		reply := d.Handle(ctx, Input{Out: discard{}, Account: account}, body)
 		if len(log) > 0 {
 			t.Fatal(log)
 		}
@@ -103,7 +103,7 @@ func FuzzSessionID(f *testing.F) {
 
 func TestAllocationBudget(t *testing.T) {
 	d, ctx := newDispatcher(t, new([]string)), context.Background()
-	session := d.Handle(ctx, Input{Account: account}, []byte(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`), nil).Session
+	session := d.Handle(ctx, Input{Account: account}, []byte(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`)).Session
 	for _, c := range []struct {
 		name, session, rest string
 		budget              float64
@@ -112,9 +112,12 @@ func TestAllocationBudget(t *testing.T) {
 		{"older call", session, `"method":"tools/call","params":{"name":"t","arguments":{}}}`, 11},
 		{"list", "", `"method":"tools/list","params":{` + modernMeta + `}}`, 17},
 	} {
-		body, buffer := []byte(`{"jsonrpc":"2.0","id":1,`+c.rest), make([]byte, 0, 4096)
+		body := []byte(`{"jsonrpc":"2.0","id":1,` + c.rest)
 		var reply Reply
-		got := testing.AllocsPerRun(200, func() { reply = d.Handle(ctx, Input{Session: c.session, Account: account}, body, buffer) })
+		got := testing.AllocsPerRun(200, func() {
+			d.Sent(reply)
+			reply = d.Handle(ctx, Input{Session: c.session, Account: account}, body)
+		})
 		testkit.Contains(t, string(reply.Body), `"result"`)
 		if t.Log(c.name, got); got > c.budget {
 			t.Errorf("%s: %v allocations, over the budget of %v", c.name, got, c.budget)

@@ -32,7 +32,8 @@ type exchange struct {
 	modern  bool
 	session *session
 	extra   mcp.RequestExtra
-	opened  string // the session id that initialize made
+	opened  string  // the session id that initialize made
+	buffer  *buffer // of the reply; nil until there is a result
 
 	mu    sync.Mutex        // held while sending, so that nothing follows the reply
 	over  bool              // the reply is due
@@ -51,18 +52,18 @@ func (x *exchange) Value(key any) any {
 	return x.Invocation.Value(key)
 }
 
-// Handle serves the message or batch in body, and appends the answer to dst.
-// Handlers may keep parts of body.
-func (d *Dispatcher) Handle(ctx context.Context, in Input, body, dst []byte) Reply {
+// Handle serves the message or batch in body, of which handlers may keep parts.
+// Call Sending and Sent around the writing of the reply.
+func (d *Dispatcher) Handle(ctx context.Context, in Input, body []byte) Reply {
 	x := &exchange{d: d, in: in}
 	batch, err := parse(body, &x.msg)
 	switch {
 	case err != nil:
-		return failure(dst, nil, err, false)
+		return failure(nil, err, false)
 	case batch != nil:
-		return d.handleBatch(ctx, in, batch, dst)
+		return d.handleBatch(ctx, in, batch)
 	}
-	return x.handle(ctx, dst)
+	return x.handle(ctx)
 }
 
 // parse is wire.Parse with errors that are fit for the client.
@@ -81,13 +82,14 @@ func parse(body []byte, m *wire.Message) ([]wire.Message, error) {
 	return nil, malformed(jsonrpc.CodeParseError, "%v", err)
 }
 
-func (x *exchange) handle(ctx context.Context, dst []byte) (reply Reply) {
+func (x *exchange) handle(ctx context.Context) (reply Reply) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			x.d.logPanic(ctx, x.msg.Method, cause)
-			reply = failure(dst, x.msg.ID, errInternal, x.modern)
+			reply = failure(x.msg.ID, errInternal, x.modern)
 		}
 		reply.slot = x.slot
+		reply.buffer = x.buffer
 	}()
 	x.Context, x.Request = ctx, &x.request
 	x.Host, x.HTTP, x.Caller, x.Link = &x.d.host, x.in.HTTP, x.in.Caller, x
@@ -99,18 +101,20 @@ func (x *exchange) handle(ctx context.Context, dst []byte) (reply Reply) {
 	}
 	switch {
 	case errors.Is(err, errNoReply):
-		return Reply{Status: http.StatusOK, Body: dst}
+		return Reply{Status: http.StatusOK}
 	case err != nil:
-		return failure(dst, x.msg.ID, ofMethod(x.msg.Method, err), x.modern)
+		return failure(x.msg.ID, ofMethod(x.msg.Method, err), x.modern)
 	case !x.msg.IsRequest():
-		return Reply{Status: http.StatusAccepted, Body: dst}
+		return Reply{Status: http.StatusAccepted}
 	}
-	body, err := x.appendResult(append(wire.AppendHead(dst, x.msg.ID), `"result":`...), result)
+	size := inflight.Weigh(result)
+	body := x.reserve(nil, size+size/4+roomForTail) // escapes lengthen a text
+	body, err = x.appendResult(append(wire.AppendHead(body, x.msg.ID), `"result":`...), result)
 	if err != nil {
 		x.d.Logger.ErrorContext(ctx, "mcpmount: a result cannot be encoded", "method", x.msg.Method, "tool", x.Tool, "error", err)
-		return failure(dst, x.msg.ID, errInternal, x.modern)
+		return failure(x.msg.ID, errInternal, x.modern)
 	}
-	x.Account.Adjust(len(body) - len(dst) - x.Account.Held()) // the reply is all that is left
+	x.Account.Adjust(len(body) - x.Account.Held()) // the reply is all that is left
 	return Reply{Status: http.StatusOK, Session: x.opened, Body: append(body, '}')}
 }
 

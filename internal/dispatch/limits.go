@@ -83,15 +83,20 @@ func (g *gauge) held() bool { return g.total.Load() > 0 }
 // SocketRoom is how much a socket takes without waiting for the client.
 const SocketRoom = 16 << 10
 
-// Sending counts a large reply as a call in flight until sent is called, so
-// that a client which does not read cannot pile them up.
-func (d *Dispatcher) Sending(r Reply) (sent func()) {
-	if len(r.Body) <= SocketRoom {
-		return func() {}
+// Sending counts a large reply as a call in flight until Sent, so that a client
+// which does not read cannot pile them up.
+func (d *Dispatcher) Sending(r Reply) {
+	if len(r.Body) > SocketRoom {
+		d.calls.retain(r.slot)
 	}
-	held := r.slot
-	d.calls.retain(held)
-	return func() { d.calls.release(held) }
+}
+
+// Sent follows Sending. The reply's Body may then be overwritten.
+func (d *Dispatcher) Sent(r Reply) {
+	if len(r.Body) > SocketRoom {
+		d.calls.release(r.slot)
+	}
+	d.buffers.giveBack(r.buffer)
 }
 
 // Retain implements inflight.Link.

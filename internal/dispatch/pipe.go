@@ -191,8 +191,9 @@ func (d *Dispatcher) Post(in Input, token string, body []byte, respond func(Repl
 		respond(Failure(err))
 		return
 	}
-	reply := d.Handle(in.HTTP.Context(), in, body, nil)
-	defer d.Sending(reply)()
+	reply := d.Handle(in.HTTP.Context(), in, body)
+	d.Sending(reply)
+	defer d.Sent(reply)
 	if reply.Session != "" && in.token != "" {
 		if err := d.bindPipe(ctx, p.key, reply.Session); err != nil {
 			reply = Failure(err)

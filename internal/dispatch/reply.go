@@ -17,7 +17,8 @@ type Reply struct {
 	Session string      // the id of the session that initialize opened
 	Body    []byte      // empty if there is nothing to say
 
-	slot slot // its caller's
+	slot   slot    // its caller's
+	buffer *buffer // where Body began; may be nil
 }
 
 // jsonType is shared by all responses. Adding to it copies it, as it has no spare room.

@@ -109,7 +109,7 @@ func (t taskExchange) Encode(result mcp.Result, err error) (encoded, failed []by
 		t.outer.d.Logger.Error("mcpmount: a task's result cannot be encoded", "tool", t.outer.Tool, "error", err)
 		err = errInternal
 	}
-	return nil, rawjson.Member(failure(nil, nil, err, true).Body, "error")
+	return nil, rawjson.Member(failure(nil, err, true).Body, "error")
 }
 
 func (t taskExchange) Reserve() (release func(), err error) {

@@ -121,7 +121,7 @@ func (c sdkDuplex) Receive(ctx context.Context, account *inflight.Account) ([]by
 
 func (c sdkDuplex) Send(frame []byte) error {
 	var m wire.Message
-	if _, err := wire.Parse(frame, &m); err != nil {
+	if _, err := wire.Parse(bytes.Clone(frame), &m); err != nil { // the connection may keep what it is given
 		return err
 	}
 	id, _ := wire.ParseID(m.ID)
