@@ -103,9 +103,12 @@ type check struct {
 	req      mcp.Request
 	next     mcp.MethodHandler
 
-	err    error                // the first listing that failed
-	tools  map[string]*mcp.Tool // nil until listed
-	absent bool                 // keep asked for a definition that is not listed
+	err    error // the first listing that failed
+	absent bool  // keep asked for a definition that is not listed
+
+	listedTools bool
+	tools       []*mcp.Tool
+	toolsByName map[string]*mcp.Tool // nil until a name is not where it sorts
 
 	// Listed once, however many URIs a request names.
 	shown  map[string]bool // by URI template; nil until listed
@@ -157,20 +160,26 @@ func (c *check) allow(kind target.Kind, name string) error {
 
 // definition is never nil, so that keep need not check.
 func (c *check) definition(name string) *mcp.Tool {
-	if c.tools == nil {
-		c.tools = map[string]*mcp.Tool{}
-		_, calling := c.req.(*mcp.CallToolRequest)
-		for tool := range toolList.all(c) {
-			if !calling || tool.Name == name { // a call asks about one tool
-				c.tools[tool.Name] = tool
-			}
+	if !c.listedTools {
+		c.listedTools = true
+		c.tools = toolList.all(c)
+	}
+	// Middleware seldom changes the order of the SDK's list.
+	i, found := slices.BinarySearchFunc(c.tools, name, func(tool *mcp.Tool, name string) int { return strings.Compare(tool.Name, name) })
+	if found {
+		return c.tools[i]
+	}
+	if c.toolsByName == nil {
+		c.toolsByName = map[string]*mcp.Tool{}
+		for _, tool := range c.tools {
+			c.toolsByName[tool.Name] = tool
 		}
 	}
-	if c.tools[name] == nil {
-		c.absent = true
-		return &mcp.Tool{Name: name}
+	if tool := c.toolsByName[name]; tool != nil {
+		return tool
 	}
-	return c.tools[name]
+	c.absent = true
+	return &mcp.Tool{Name: name}
 }
 
 // allowPrompt refuses to complete a prompt that does not exist. The SDK would
@@ -182,7 +191,7 @@ func (c *check) allowPrompt(name string) bool {
 	if _, completing := c.req.(*mcp.CompleteRequest); !completing {
 		return true
 	}
-	for prompt := range promptList.all(c) {
+	for _, prompt := range promptList.all(c) {
 		if prompt.Name == name {
 			return true
 		}
@@ -199,7 +208,7 @@ func (c *check) allowURI(uri string) bool {
 	}
 	if c.shown == nil {
 		c.shown = map[string]bool{}
-		for template := range templateList.all(c) {
+		for _, template := range templateList.all(c) {
 			c.shown[template.URITemplate] = !hidden(template.URITemplate)
 		}
 	}
@@ -211,7 +220,7 @@ func (c *check) allowURI(uri string) bool {
 	}
 	if c.static == nil {
 		c.static = map[string]bool{}
-		for resource := range resourceList.all(c) {
+		for _, resource := range resourceList.all(c) {
 			c.static[resource.URI] = true
 		}
 	}

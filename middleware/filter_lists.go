@@ -88,22 +88,24 @@ func (l lister[P, R, T, PP, RP]) pages(ctx context.Context, c *check, params P) 
 	}
 }
 
-// all yields every item, hidden or not, for the filter's own use.
-func (l lister[P, R, T, PP, RP]) all(c *check) iter.Seq[*T] {
-	return func(yield func(*T) bool) {
-		var params P
-		if mcp.HasParams(c.req) {
-			PP(&params).SetMeta(c.req.GetParams().GetMeta())
-		}
-		for page := range l.pages(pipeline.AsLookup(c.ctx), c, params) {
-			items, _, _ := l.parts(page)
-			for _, item := range *items {
-				if item != nil && !yield(item) {
-					return
-				}
-			}
+// all returns every item, hidden or not, for the filter's own use. Others may share the slice.
+func (l lister[P, R, T, PP, RP]) all(c *check) (all []*T) {
+	var params P
+	if mcp.HasParams(c.req) {
+		PP(&params).SetMeta(c.req.GetParams().GetMeta())
+	}
+	for page := range l.pages(pipeline.AsLookup(c.ctx), c, params) {
+		items, _, _ := l.parts(page)
+		if all == nil {
+			all = slices.Clip(*items)
+		} else {
+			all = append(all, *items...)
 		}
 	}
+	if slices.Contains(all, nil) {
+		return slices.DeleteFunc(slices.Clone(all), func(item *T) bool { return item == nil })
+	}
+	return all
 }
 
 // visible answers a list request, in a result of its own: others may share the

@@ -24,10 +24,8 @@ func (p *Pipeline) ListTools(ctx context.Context, req mcp.Request, next mcp.Meth
 	if list, ok := req.(*mcp.ListToolsRequest); ok && list.Params != nil && list.Params.Cursor != "" {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "invalid cursor: the list has one page"}
 	}
-	if sdk.CheckPrivate() == nil {
-		p.installCompletePage()
-		ctx = context.WithValue(ctx, onePageKey{p}, true)
-	}
+	p.installCompletePage()
+	ctx = context.WithValue(ctx, onePageKey{p}, true)
 	session, _ := req.GetSession().(*mcp.ServerSession)
 	var all *mcp.ListToolsResult
 	for { // middleware may have pages of its own
@@ -68,25 +66,42 @@ func (p *Pipeline) EditLists(middleware mcp.Middleware) {
 	p.AddInnermost(middleware, wire.ListTools)
 }
 
+// installCompletePage does nothing if go-sdk's private fields have changed. Lists are then only slower.
 func (p *Pipeline) installCompletePage() {
-	p.views.onePage.Do(func() { p.AddInnermost(p.completePage, wire.ListTools) })
+	p.views.onePage.Do(func() {
+		if sdk.CheckPrivate() != nil {
+			return
+		}
+		p.EditOptions(func(options *mcp.ServerOptions) { p.views.options = *options })
+		p.AddInnermost(p.completePage, wire.ListTools)
+	})
 }
 
-// completePage makes the SDK's first page the whole list, which spares ListTools the
-// others. A lookup needs no caching hints either, so for one the SDK is not asked at all.
+// completePage answers for the first page from the registry, as the SDK would look
+// each tool up anew. For ListTools that page is the whole list. The SDK is asked
+// only for the caching hints of a SetCacheable, which a lookup does not need.
 func (p *Pipeline) completePage(handler mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		params, _ := req.GetParams().(*mcp.ListToolsParams)
-		isFirst := params == nil || params.Cursor == ""
-		if isFirst && IsLookup(ctx) {
-			return &mcp.ListToolsResult{Tools: append([]*mcp.Tool{}, p.Registry().Tools...)}, nil
+		fillsRegistry := req.GetSession() == p.Idle
+		if fillsRegistry || (params != nil && params.Cursor != "") {
+			return handler(ctx, method, req)
 		}
-		result, err := handler(ctx, method, req)
-		page, _ := result.(*mcp.ListToolsResult)
-		if page != nil && page.NextCursor != "" && isFirst && ctx.Value(onePageKey{p}) != nil {
-			page.Tools = slices.Clone(p.Registry().Tools)
-			page.NextCursor = ""
+		tools := p.Registry().Tools
+		isLookup := IsLookup(ctx)
+		if !isLookup && ctx.Value(onePageKey{p}) == nil && len(tools) > p.views.options.PageSize {
+			return handler(ctx, method, req)
 		}
-		return result, err
+		page := sdk.EmptyToolPage()
+		if !isLookup && p.views.options.SetCacheable != nil {
+			result, err := handler(ctx, method, req)
+			page, _ = result.(*mcp.ListToolsResult)
+			if page == nil || err != nil {
+				return result, err
+			}
+		}
+		page.Tools = append([]*mcp.Tool{}, tools...)
+		page.NextCursor = ""
+		return page, nil
 	}
 }

@@ -24,7 +24,8 @@ type views struct {
 	handler            mcp.MethodHandler // inView, bound once
 	next               mcp.MethodHandler // withFiles, likewise
 	lastCheck, onePage sync.Once
-	helpers            sync.Map // their names
+	options            mcp.ServerOptions // the server's, once onePage is done
+	helpers            sync.Map          // their names
 }
 
 // AddHelper notes that a tool is one of mcpmount's own, which serves the others. It
@@ -108,8 +109,11 @@ func (p *Pipeline) inView(ctx context.Context, method string, req mcp.Request) (
 		}
 		p.views.lastCheck.Do(func() { p.AddInnermost(p.checkView, wire.CallTool) })
 	}
-	if method == wire.ListTools && (!n.isNone() || inflight.ViewOf(ctx, req).Tools == inflight.ListAll) {
-		return p.listInView(ctx, req, n, next)
+	if method == wire.ListTools {
+		if !n.isNone() || inflight.ViewOf(ctx, req).Tools == inflight.ListAll {
+			return p.listInView(ctx, req, n, next)
+		}
+		p.installCompletePage()
 	}
 	if n.isNone() {
 		return next(ctx, method, req)

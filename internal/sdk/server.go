@@ -110,6 +110,17 @@ func ToolsOf(ctx context.Context, session *mcp.ServerSession) (tools []*mcp.Tool
 	}
 }
 
+// EmptyToolPage returns the list of a server that has no tools, and default options.
+func EmptyToolPage() *mcp.ListToolsResult { return new(emptyToolPage()) }
+
+var emptyToolPage = sync.OnceValue(func() mcp.ListToolsResult {
+	result, _ := Bare(context.Background(), wire.ListTools, &mcp.ListToolsRequest{Session: Of(scratchServer(nil)).Idle})
+	if page, _ := result.(*mcp.ListToolsResult); page != nil {
+		return *page
+	}
+	return mcp.ListToolsResult{}
+})
+
 // Info returns the name and version that the server was made with.
 func (s *Server) Info() *mcp.Implementation {
 	conn := s.Open("", mcp.ServerSessionState{}, func(context.Context, *jsonrpc.Request) {}, func() {})
