@@ -5,7 +5,6 @@ import (
 
 	"github.com/mcpmount/mcpmount/openapi/internal/doctree"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
-	"github.com/mcpmount/mcpmount/openapi/internal/overlay"
 )
 
 // A documentSource holds the text of a document, which is far smaller than its tree.
@@ -13,7 +12,9 @@ type documentSource struct {
 	location string
 	entry    []byte
 	open     func(location string) ([]byte, error)
-	overlays [][]byte
+
+	// overlays edit the tree in turn. As functions, they leave their code out of a program that has none.
+	overlays []func(*doctree.Files) error
 }
 
 // newSource reads each further file once, so that every tree is that of the same document.
@@ -37,7 +38,7 @@ func newSource(location string, entry []byte, open func(string) ([]byte, error))
 func (s *documentSource) tree() (*doctree.Files, error) {
 	files, err := doctree.Read(s.location, s.entry, s.open)
 	for i := 0; i < len(s.overlays) && err == nil; i++ {
-		err = overlay.Apply(files, s.overlays[i])
+		err = s.overlays[i](files)
 	}
 	return files, err
 }
