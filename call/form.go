@@ -5,20 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 )
 
 var (
-	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
-	separator = regexp.MustCompile(`[^a-z0-9]+`)
+	wordStart = lazyregexp.New(`([a-z0-9])([A-Z])`)
+	separator = lazyregexp.New(`[^a-z0-9]+`)
 
 	// secretName matches a field's name or title, in lower-case words.
-	secretName = regexp.MustCompile(`\b(pass(word|wd|phrase|code)s?|secret|credentials?|cv[cv]2?|(api|private|access|secret) ?keys?|` +
+	secretName = lazyregexp.New(`\b(pass(word|wd|phrase|code)s?|secret|credentials?|cv[cv]2?|(api|private|access|secret) ?keys?|` +
 		`(api|auth|access|refresh|bearer|session) ?tokens?|card ?number)\b|^(token|pwd)$`)
 
 	// derived holds the form of each answer type, since deriving one is slow.

@@ -3,9 +3,10 @@ package openapi
 import (
 	"fmt"
 	"html"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 )
 
 // An HTML error page is mostly markup, and says what went wrong in its first words.
@@ -16,10 +17,10 @@ const (
 )
 
 var (
-	htmlStart    = regexp.MustCompile(`(?i)\A\s*<(!doctype html|html)\b`)
-	htmlUnseen   = regexp.MustCompile(`(?is)<!--.*?(-->|\z)|<script\b.*?(</script>|\z)|<style\b.*?(</style>|\z)|<svg\b.*?(</svg>|\z)|<nav\b.*?</nav>`)
-	htmlBlockTag = regexp.MustCompile(`(?i)</?(title|h[1-6]|p|div|br|hr|li|tr|pre|center|body|section|header|footer)\b[^>]*>`)
-	htmlTag      = regexp.MustCompile(`<[!/?a-zA-Z][^>]*(>|\z)`)
+	htmlStart    = lazyregexp.New(`(?i)\A\s*<(!doctype html|html)\b`)
+	htmlUnseen   = lazyregexp.New(`(?is)<!--.*?(-->|\z)|<script\b.*?(</script>|\z)|<style\b.*?(</style>|\z)|<svg\b.*?(</svg>|\z)|<nav\b.*?</nav>`)
+	htmlBlockTag = lazyregexp.New(`(?i)</?(title|h[1-6]|p|div|br|hr|li|tr|pre|center|body|section|header|footer)\b[^>]*>`)
+	htmlTag      = lazyregexp.New(`<[!/?a-zA-Z][^>]*(>|\z)`)
 )
 
 // isPage reports whether p is HTML. A proxy's page may keep the type of the response that it

@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 	"github.com/mcpmount/mcpmount/internal/status"
 	"github.com/mcpmount/mcpmount/internal/tasks"
 	"github.com/mcpmount/mcpmount/internal/wire"
@@ -292,7 +292,7 @@ func (follower) Answer(context.Context, *inflight.Invocation, inflight.Job, map[
 	return nil
 }
 
-var jobCollection = regexp.MustCompile(`(?i)(job|operation|task|queue|status)(s|es)?$`)
+var jobCollection = lazyregexp.New(`(?i)(job|operation|task|queue|status)(s|es)?$`)
 
 // isOnlyTheJob reports whether deleting at a status route can remove nothing but the job. The
 // route may also be that of what the job works on, as /servers/7 after POST /servers/7/reboot.

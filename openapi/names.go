@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 	"github.com/mcpmount/mcpmount/internal/pattern"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 )
@@ -14,15 +15,21 @@ const maxName = pattern.MaxName
 
 var (
 	notInName    = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
-	hashID       = regexp.MustCompile(`(?i)^([0-9a-f]{32,128}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$`) // as swagger-php makes them
+	hashID       = lazyregexp.New(`(?i)^([0-9a-f]{32,128}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$`)
 	argumentName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
 )
 
 func slug(text string) string { return strings.Trim(notInName.ReplaceAllString(text, "_"), "_") }
 
+// isHash reports whether an operation's id is a digest or a UUID, as swagger-php makes them.
+func isHash(id string) bool {
+	const shortestHash = 32
+	return len(id) >= shortestHash && hashID.MatchString(id)
+}
+
 // plainName is an operation's name before any prefix, hash or number.
 func plainName(op *oas.Operation) string {
-	if name := slug(op.ID); name != "" && !hashID.MatchString(name) {
+	if name := slug(op.ID); name != "" && !isHash(name) {
 		return name
 	}
 	return slug(strings.ToLower(op.Method) + " " + oas.Braced(op.Key))

@@ -8,12 +8,12 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 	"github.com/mcpmount/mcpmount/openapi/internal/encode"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 	"github.com/mcpmount/mcpmount/openapi/internal/pathguard"
@@ -64,7 +64,7 @@ func (c *compiler) bases() (bases []string) {
 	return bases
 }
 
-var jobSegment = regexp.MustCompile(`(?i)(job|operation|task|queue|status|progress|poll|async|batch|execution|export|import|report|download|result)(s|es)?(/|$)`)
+var jobSegment = lazyregexp.New(`(?i)(job|operation|task|queue|status|progress|poll|async|batch|execution|export|import|report|download|result)(s|es)?(/|$)`)
 
 // looksLikeJobRoute reports whether an escaped path lies below one of parents or names jobs,
 // and keeps the pinned values of the path that started the job, which is the first of parents.

@@ -5,11 +5,11 @@ package openapi
 import (
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcpmount/mcpmount/internal/ext/apps"
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 	"github.com/mcpmount/mcpmount/openapi/internal/encode"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 	"github.com/mcpmount/mcpmount/openapi/internal/schema"
@@ -60,7 +60,7 @@ func returnsList(op *oas.Operation) bool {
 	return false
 }
 
-var lastPlaceholder = regexp.MustCompile(`^/\{([^{}/]+)\}/?$`)
+var lastPlaceholder = lazyregexp.New(`^/\{([^{}/]+)\}/?$`)
 
 // rowLink returns how item gets a row of list, as GET /pets/{id} does of GET /pets, or nil.
 func rowLink(list, item *tool) *apps.Link {
@@ -102,7 +102,7 @@ func rowLink(list, item *tool) *apps.Link {
 	return link
 }
 
-var punctuation = regexp.MustCompile(`[^a-z0-9]`)
+var punctuation = lazyregexp.New(`[^a-z0-9]`)
 
 // keyFields returns the members of a row that may hold a path value. In /pets, petId
 // may be "id". In /memberships, userId is not: that would open another's record.

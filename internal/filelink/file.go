@@ -8,9 +8,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 )
 
 // HandlePrefix starts the handle of an upload, and its id follows.
@@ -19,7 +20,7 @@ const HandlePrefix = "upload:"
 // HandlePattern matches what follows HandlePrefix.
 const HandlePattern = idPattern
 
-var wholeHandle = regexp.MustCompile(`^` + HandlePrefix + idPattern + `$`)
+var wholeHandle = lazyregexp.New(`^` + HandlePrefix + idPattern + `$`)
 
 // IsHandle reports whether text has the form of a handle.
 func IsHandle(text []byte) bool { return wholeHandle.Match(text) }

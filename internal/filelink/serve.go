@@ -8,9 +8,10 @@ import (
 	"mime"
 	"net"
 	"net/http"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 )
 
 // stride is how much a client must send or read within Config.Stall.
@@ -50,7 +51,7 @@ func (s *Store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // inertTypes are those that no page can load as a script, a style or a document of this origin.
-var inertTypes = regexp.MustCompile(`^(application/(pdf|zip|gzip)|image/(png|jpeg|gif|webp)|text/csv|(audio|video)/[\w.-]+)(;|$)`)
+var inertTypes = lazyregexp.New(`^(application/(pdf|zip|gzip)|image/(png|jpeg|gif|webp)|text/csv|(audio|video)/[\w.-]+)(;|$)`)
 
 func (s *Store) download(w http.ResponseWriter, r *http.Request, id string) {
 	f := s.file(id)

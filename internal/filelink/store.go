@@ -20,11 +20,12 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 )
 
 const (
@@ -110,8 +111,8 @@ func idOf(token string) string {
 const idPattern = `[0-9a-z]{1,8}-[0-9a-f]{28}`
 
 var (
-	wholeID  = regexp.MustCompile(`^` + idPattern + `$`)
-	fileName = regexp.MustCompile(`^(` + idPattern + `)\.v\d+\.[a-z]+$`)
+	wholeID  = lazyregexp.New(`^` + idPattern + `$`)
+	fileName = lazyregexp.New(`^(` + idPattern + `)\.v\d+\.[a-z]+$`)
 )
 
 func expiryOf(id string) time.Time {

@@ -5,12 +5,12 @@ package apps
 import (
 	"context"
 	"encoding/json"
-	"regexp"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
@@ -75,7 +75,7 @@ func Shown(ctx context.Context, req mcp.Request) bool {
 
 // prologue is what must stay ahead of any script: anything before the doctype
 // would put the browser in quirks mode.
-var prologue = regexp.MustCompile(`(?is)\A\x{FEFF}?(?:\s|<!--.*?-->)*(?:<!doctype[^>]*>\s*)?(?:<html(?:"[^"]*"|'[^']*'|[^>"'])*>\s*)?(?:<head>\s*)?(?:<meta charset[^>]*>)?`)
+var prologue = lazyregexp.New(`(?is)\A\x{FEFF}?(?:\s|<!--.*?-->)*(?:<!doctype[^>]*>\s*)?(?:<html(?:"[^"]*"|'[^']*'|[^>"'])*>\s*)?(?:<head>\s*)?(?:<meta charset[^>]*>)?`)
 
 // WithScript returns a page in which script runs before all of its own.
 func WithScript(page, script string) string {

@@ -6,9 +6,10 @@
 package rank
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 )
 
 // Text is what is known of a tool.
@@ -104,7 +105,7 @@ func meaningful(field string) (kept []string) {
 }
 
 // notLiteral matches a placeholder, a format, and a segment that only names an API or its version.
-var notLiteral = regexp.MustCompile(`\{[^}]*\}|\.?\bjson$|^(apis?|v?\d[\w.-]*)$`)
+var notLiteral = lazyregexp.New(`\{[^}]*\}|\.?\bjson$|^(apis?|v?\d[\w.-]*)$`)
 
 // literals returns the segments of path that say what it is about.
 func literals(path string) (segments []string) {
@@ -128,7 +129,7 @@ func initials(name []string) (all []string) {
 	return all
 }
 
-var fading = regexp.MustCompile(`(?i)/v\d+(alpha|beta)|\bdeprecated\b`)
+var fading = lazyregexp.New(`(?i)/v\d+(alpha|beta)|\bdeprecated\b`)
 
 // standing is a factor for a tool's score, which puts a stable one before its old and future forms.
 func standing(text Text) float32 {

@@ -1,9 +1,10 @@
 package rank
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 )
 
 // A request is what someone searches for.
@@ -20,7 +21,7 @@ type choice struct {
 	weight float32
 }
 
-var acronym = regexp.MustCompile(`\b([A-Z]{2,3})s?\b`)
+var acronym = lazyregexp.New(`\b([A-Z]{2,3})s?\b`)
 
 func parse(text string) request {
 	spoken := spokenWords(text)

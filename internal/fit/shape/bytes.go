@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 )
 
 // anyAlternative reports whether holds is true of s or of one of its alternatives, with their bases.
@@ -40,7 +42,7 @@ func SaysBase64(description string) bool {
 
 var (
 	mentionsBase64 = regexp.MustCompile(`(?i)\bbase[- ]?64\b`)
-	hasDoubts      = regexp.MustCompile(`(?i)\b(url|uri|not|if|unless|when|whether|optionally|may|can|cursor|token)\b|\bor\b[^.,;]*64|64[^.;]*\bor\b`)
+	hasDoubts      = lazyregexp.New(`(?i)\b(url|uri|not|if|unless|when|whether|optionally|may|can|cursor|token)\b|\bor\b[^.,;]*64|64[^.;]*\bor\b`)
 )
 
 // HasBytes reports whether s or any part of it TakesBytes.

@@ -11,16 +11,18 @@ import (
 	"unicode/utf16"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 )
 
 const noBreakSpace = "\u00a0"
 
 var (
-	errorLine = regexp.MustCompile(`line (\d+)`)
+	errorLine = lazyregexp.New(`line (\d+)`)
 
 	// misplacedSpace matches a tab in the indentation, or a no-break space where
 	// YAML needs a plain one.
-	misplacedSpace = regexp.MustCompile(`^ *(- *)*[\t\x{a0}]|^[^:#]*: *\x{a0}`)
+	misplacedSpace = lazyregexp.New(`^ *(- *)*[\t\x{a0}]|^[^:#]*: *\x{a0}`)
 )
 
 // explain quotes the line of a syntax error and the one before it, and names a

@@ -4,11 +4,11 @@ package jobphase
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
@@ -89,11 +89,11 @@ type members struct {
 }
 
 var (
-	statusName    = regexp.MustCompile(`^(job|task|operation|export|import|report|runtime|execution|processing|provisioning)?(status|state)$`)
-	endedName     = regexp.MustCompile(`^(is)?(done|completed?|finished|ready)$`)
-	percentName   = regexp.MustCompile(`^(progress|percent(age)?(completed?|done))$`)
-	wrapperName   = regexp.MustCompile(`^(data|attributes|properties|status|(job|task|operation|export|import|report)(status)?)$`)
-	operationName = regexp.MustCompile(`(^|/)operations/[^/]+$`)
+	statusName    = lazyregexp.New(`^(job|task|operation|export|import|report|runtime|execution|processing|provisioning)?(status|state)$`)
+	endedName     = lazyregexp.New(`^(is)?(done|completed?|finished|ready)$`)
+	percentName   = lazyregexp.New(`^(progress|percent(age)?(completed?|done))$`)
+	wrapperName   = lazyregexp.New(`^(data|attributes|properties|status|(job|task|operation|export|import|report)(status)?)$`)
+	operationName = lazyregexp.New(`(^|/)operations/[^/]+$`)
 )
 
 // maxMembers bounds the work on an object that is a large result.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
@@ -47,7 +48,7 @@ func (r *Redactor) InText(text []byte) (out []byte) {
 	}
 }
 
-var quoted = regexp.MustCompile(`\A"(?:[^"\\]|\\.)*"`)
+var quoted = lazyregexp.New(`\A"(?:[^"\\]|\\.)*"`)
 
 // valueLength returns the length of the value that text starts with. One that is broken may reach to the end.
 func valueLength(text []byte) int {

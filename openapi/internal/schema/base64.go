@@ -9,6 +9,7 @@ import (
 	"github.com/mcpmount/mcpmount/internal/filelink"
 	"github.com/mcpmount/mcpmount/internal/fit/files"
 	"github.com/mcpmount/mcpmount/internal/fit/shape"
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 )
 
 // UploadMark starts a handle that stands for a file, in a checked value. It is still the
@@ -16,7 +17,7 @@ import (
 const UploadMark = `"\u0075pload:`
 
 // MarkedUpload matches such a handle, with its quotes.
-var MarkedUpload = regexp.MustCompile(regexp.QuoteMeta(UploadMark) + filelink.HandlePattern + `"`)
+var MarkedUpload = lazyregexp.New(regexp.QuoteMeta(UploadMark) + filelink.HandlePattern + `"`)
 
 // settleBase64 also believes a description, as Go's generators give a string no format.
 func (s *Schema) settleBase64() {
