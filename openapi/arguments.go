@@ -182,7 +182,7 @@ func (in *inputs) edit(d *draft, i int, edit *Argument, removed bool) (err error
 		return fmt.Errorf("parameter %q %w", a.Param.Name, errNoValue)
 	case a.Hidden && a.Pin == nil && a.Required:
 		return fmt.Errorf("argument %q is required, so it cannot be hidden without a Pin", a.Name)
-	case !a.Hidden && !argumentName.MatchString(a.Name):
+	case !a.Hidden && !isArgumentName(a.Name):
 		return fmt.Errorf("the argument name %q must be 1 to 64 letters, digits, _, . and -", a.Name)
 	}
 	return nil

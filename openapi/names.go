@@ -14,9 +14,9 @@ import (
 const maxName = pattern.MaxName
 
 var (
-	notInName    = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
-	hashID       = lazyregexp.New(`(?i)^([0-9a-f]{32,128}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$`)
-	argumentName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
+	notInName       = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+	hashID          = lazyregexp.New(`(?i)^([0-9a-f]{32,128}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$`)
+	argumentLetters = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
 )
 
 func slug(text string) string { return strings.Trim(notInName.ReplaceAllString(text, "_"), "_") }
@@ -83,7 +83,7 @@ func nameArguments(arguments []*Argument) {
 	uses := map[string]int{}
 	for i, a := range arguments {
 		names[i] = a.Parameter
-		if !argumentName.MatchString(a.Parameter) {
+		if !isArgumentName(a.Parameter) {
 			names[i] = cmp.Or(slug(a.Parameter), a.In)
 		}
 		uses[names[i]]++
@@ -98,3 +98,6 @@ func nameArguments(arguments []*Argument) {
 		a.Name = names[i]
 	}
 }
+
+// isArgumentName reports whether models' APIs take name for an argument.
+func isArgumentName(name string) bool { return len(name) <= 64 && argumentLetters.MatchString(name) }

@@ -5,8 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"strconv"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
@@ -32,10 +32,12 @@ type asked struct {
 
 type question struct {
 	asked
-	wireID string
-	owner  string // the sessionKey, or the caller where there is no session
-	frame  []byte // kept if it went to the session's stream, which may not be open yet
-	end    func() // stops its timers and gives back its quota
+	wireID  string
+	owner   string // the sessionKey, or the caller where there is no session
+	frame   []byte // kept if it went to the session's stream, which may not be open yet
+	release func() // gives back its quota
+
+	stops []func() bool // of what would fail it; guarded by the questions
 }
 
 // ask sends the server's request to the client, or fails it.
@@ -56,34 +58,25 @@ func (d *Dispatcher) ask(ctx context.Context, s *session, x *exchange, msg *json
 		s.Deliver(&jsonrpc.Response{ID: msg.ID, Error: err})
 		return
 	}
-	frame := wire.Request(strconv.AppendQuote(nil, q.wireID), msg.Method, msg.Params)
-
-	ttl := d.Sealer.TTL()
-	wait, stop := context.WithTimeoutCause(closing, ttl, fmt.Errorf("the client did not answer within %v", ttl))
-	wait, giveUp := context.WithCancelCause(wait)
-	q.end = func() {
-		giveUp(nil)
-		stop()
-		d.waiting.release(slot)
-	}
+	frame := wire.Request(rawjson.AppendString(nil, q.wireID), msg.Method, msg.Params)
+	q.release = func() { d.waiting.release(slot) }
 	if x == nil || !x.msg.IsRequest() {
 		q.frame = frame
 	}
+	fail := func(err error) { d.settle(q.wireID, q.owner, &jsonrpc.Response{Error: err}) }
 	d.questions.add(q)
-	context.AfterFunc(wait, func() {
-		err := context.Cause(wait)
-		if closing.Err() != nil {
-			err = errShutdown
-		}
-		d.settle(q.wireID, q.owner, &jsonrpc.Response{Error: err})
-	})
+	ttl := d.Sealer.TTL()
+	d.questions.stopWith(q, time.AfterFunc(ttl, func() { fail(fmt.Errorf("the client did not answer within %v", ttl)) }).Stop)
+	d.questions.stopWith(q, context.AfterFunc(closing, func() { fail(errShutdown) }))
 
 	inCall, err := d.send(ctx, s, x, frame)
-	if err != nil {
-		giveUp(fmt.Errorf("the question could not be sent: %w", err))
-	} else if inCall && x.in.Streamable { // streams cannot be resumed, so an answer would lead nowhere
-		unwatch := context.AfterFunc(x.HTTP.Context(), func() { giveUp(errors.New("the client went away")) })
-		context.AfterFunc(wait, func() { unwatch() })
+	switch {
+	case err != nil && closing.Err() != nil:
+		fail(errShutdown)
+	case err != nil:
+		fail(fmt.Errorf("the question could not be sent: %w", err))
+	case inCall && x.in.Streamable: // streams cannot be resumed, so an answer would lead nowhere
+		d.questions.stopWith(q, context.AfterFunc(x.HTTP.Context(), func() { fail(errors.New("the client went away")) }))
 	}
 }
 
@@ -173,6 +166,17 @@ func (c *questions) add(q *question) {
 	c.byID[q.wireID], c.byCall[q.asked] = q, q
 }
 
+// stopWith calls stop when q is removed, or at once if it has been.
+func (c *questions) stopWith(q *question, stop func() bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byID[q.wireID] == nil {
+		stop()
+		return
+	}
+	q.stops = append(q.stops, stop)
+}
+
 func (c *questions) has(wireID, owner string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -183,7 +187,10 @@ func (c *questions) has(wireID, owner string) bool {
 func (c *questions) remove(q *question) {
 	delete(c.byID, q.wireID)
 	delete(c.byCall, q.asked)
-	q.end()
+	for _, stop := range q.stops {
+		stop()
+	}
+	q.release()
 }
 
 // forStream returns the questions that wait for a session's stream.

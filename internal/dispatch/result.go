@@ -36,8 +36,11 @@ func (x *exchange) appendResult(dst []byte, result mcp.Result) (_ []byte, err er
 			return dst, err
 		}
 	}
-	if asking || !sdk.KnowsResults() {
-		return x.appendOther(dst, result, asking)
+	if asking {
+		return x.appendQuestions(dst, result)
+	}
+	if !sdk.KnowsResults() {
+		return x.appendOther(dst, result)
 	}
 	switch r := result.(type) {
 	case *mcp.CallToolResult:
@@ -52,16 +55,38 @@ func (x *exchange) appendResult(dst []byte, result mcp.Result) (_ []byte, err er
 		dst, err = x.d.catalog.appendTools(append(dst, `{"tools":`...), x, r.Tools)
 		dst = x.appendCacheable(appendText(dst, `,"nextCursor":`, r.NextCursor), r)
 	default:
-		return x.appendOther(dst, r, false)
+		return x.appendOther(dst, r)
 	}
 	if err != nil {
 		return dst, err
 	}
-	var meta []byte
-	if m := result.GetMeta(); len(m) > 0 {
-		meta, err = rawjson.Append(nil, m)
-	}
+	meta, err := encodeMeta(result.GetMeta())
 	return x.appendTail(dst, meta, `"complete"`), err
+}
+
+func encodeMeta(meta mcp.Meta) ([]byte, error) {
+	if len(meta) == 0 {
+		return nil, nil
+	}
+	return rawjson.Append(nil, meta)
+}
+
+// appendQuestions encodes a result that asks for input. Whatever else it holds is left out.
+func (x *exchange) appendQuestions(dst []byte, result mcp.Result) ([]byte, error) {
+	questions, state := inflight.QuestionsOf(result)
+	dst = append(dst, '{')
+	if questions != nil {
+		encoded, err := questions.MarshalJSON()
+		if err != nil {
+			return dst, err
+		}
+		dst = append(append(dst, `"inputRequests":`...), encoded...)
+	}
+	if state != "" {
+		dst = rawjson.AppendString(append(separate(dst), `"requestState":`...), state)
+	}
+	meta, err := encodeMeta(result.GetMeta())
+	return x.appendTail(dst, meta, `"input_required"`), err
 }
 
 // forOlderClient returns r with an object as its structured content, or none.
@@ -144,15 +169,12 @@ func appendPromptMessage(dst []byte, m *mcp.PromptMessage) ([]byte, error) {
 }
 
 // appendOther lets the SDK encode a result, and then sets the members that are ours.
-func (x *exchange) appendOther(dst []byte, result mcp.Result, asking bool) ([]byte, error) {
+func (x *exchange) appendOther(dst []byte, result mcp.Result) ([]byte, error) {
 	encoded, err := rawjson.Append(nil, result)
 	if err != nil {
 		return dst, err
 	}
 	kind := `"complete"`
-	if asking {
-		kind = `"input_required"`
-	}
 	cacheable, _ := result.(mcp.CacheableResult)
 	var meta []byte
 	dst = append(dst, '{')
@@ -162,16 +184,13 @@ func (x *exchange) appendOther(dst []byte, result mcp.Result, asking bool) ([]by
 		case string(key) == "_meta":
 			meta = value
 		case string(key) == "resultType":
-			if !asking {
-				kind = string(value)
-			}
+			kind = string(value)
 		case cacheable != nil && (string(key) == "ttlMs" || string(key) == "cacheScope"):
-		case asking && string(key) != "inputRequests" && string(key) != "requestState":
 		default:
 			dst = append(append(rawjson.AppendString(separate(dst), string(key)), ':'), value...)
 		}
 	}
-	if cacheable != nil && !asking {
+	if cacheable != nil {
 		dst = x.appendCacheable(dst, cacheable)
 	}
 	return x.appendTail(dst, meta, kind), s.End()

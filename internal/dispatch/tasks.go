@@ -55,10 +55,7 @@ func (x *exchange) appendTask(dst []byte, task *inflight.TaskResult) (_ []byte, 
 	if task.Created {
 		kind = `"task"`
 	}
-	var meta []byte
-	if len(task.Meta) > 0 {
-		meta, err = rawjson.Append(nil, task.Meta)
-	}
+	meta, err := encodeMeta(task.Meta)
 	return x.appendTail(append(append(dst, '{'), task.Members...), meta, kind), err
 }
 

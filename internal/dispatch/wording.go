@@ -1,17 +1,18 @@
 package dispatch
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 )
 
 // What the decoders say of a value of the wrong type. Some have only this text
 // left by the time that it gets here.
 var (
-	decoderMessage = regexp.MustCompile(`(?s)(?:unmarshaling .* into a \S+: )?json: cannot unmarshal (.*) into Go (?:value|struct field (\S*)) of type (.+)$`)
-	goInteger      = regexp.MustCompile(`^u?int\d*$`)
+	decoderMessage = lazyregexp.New(`(?s)(?:unmarshaling .* into a \S+: )?json: cannot unmarshal (.*) into Go (?:value|struct field (\S*)) of type (.+)$`)
+	goInteger      = lazyregexp.New(`^u?int\d*$`)
 )
 
 // withoutGoTypes words a decoder's complaint in the terms of JSON.

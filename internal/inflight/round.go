@@ -66,15 +66,27 @@ func retryFields(req mcp.Request) (state string, answers mcp.InputResponseMap, o
 
 // AsksForInput reports whether a result has questions or a state, in place of an outcome.
 func AsksForInput(result mcp.Result) bool {
+	questions, state := QuestionsOf(result)
+	return questions != nil || state != ""
+}
+
+// QuestionsOf returns what a result has for the next round.
+func QuestionsOf(result mcp.Result) (_ mcp.InputRequestMap, state string) {
 	switch r := result.(type) {
 	case *mcp.CallToolResult:
-		return r != nil && (r.InputRequests != nil || r.RequestState != "")
+		if r != nil {
+			return r.InputRequests, r.RequestState
+		}
 	case *mcp.GetPromptResult:
-		return r != nil && (r.InputRequests != nil || r.RequestState != "")
+		if r != nil {
+			return r.InputRequests, r.RequestState
+		}
 	case *mcp.ReadResourceResult:
-		return r != nil && (r.InputRequests != nil || r.RequestState != "")
+		if r != nil {
+			return r.InputRequests, r.RequestState
+		}
 	}
-	return false
+	return nil, ""
 }
 
 func (r *Request) hasRounds() bool {

@@ -13,10 +13,12 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	segjson "github.com/segmentio/encoding/json"
 
 	"github.com/mcpmount/mcpmount/cluster"
 )
@@ -48,6 +50,12 @@ type Sealer struct {
 	opts    SealOptions
 	keys    []cipher.AEAD
 	cluster cluster.Cluster
+	daily   atomic.Pointer[dailyKey] // the last that the cluster gave
+}
+
+type dailyKey struct {
+	secret []byte
+	keys   []cipher.AEAD
 }
 
 // NewSealer returns a Sealer. It panics on a key that is too short.
@@ -102,7 +110,12 @@ func (s *Sealer) keysFor(ctx context.Context, expiry int64, create bool) ([]ciph
 	if secret == nil {
 		return nil, nil
 	}
-	return []cipher.AEAD{newAEAD(secret)}, nil
+	last := s.daily.Load()
+	if last == nil || !bytes.Equal(last.secret, secret) {
+		last = &dailyKey{secret, []cipher.AEAD{newAEAD(secret)}}
+		s.daily.Store(last)
+	}
+	return last.keys, nil
 }
 
 // seal returns state in a form that opens only for the same caller, on the same
@@ -181,7 +194,7 @@ func (r *Request) decrypt(head, ciphertext []byte, into any) error {
 	binding := r.binding(head)
 	for _, key := range keys {
 		if payload, err := key.Open(nil, nil, ciphertext, binding); err == nil {
-			return json.Unmarshal(payload, into)
+			return segjson.Unmarshal(payload, into)
 		}
 	}
 	return badState(head, "was changed, or was issued for another caller or other arguments")
@@ -251,12 +264,13 @@ func (r *Request) binding(head []byte) []byte {
 // canonical makes arguments independent of spacing, escapes and key order,
 // which a client need not keep between rounds.
 func canonical(arguments []byte) []byte {
-	dec := json.NewDecoder(bytes.NewReader(arguments))
-	dec.UseNumber()
 	var tree any
-	if dec.Decode(&tree) != nil {
+	if _, err := segjson.Parse(arguments, &tree, segjson.UseNumber); err != nil {
 		return arguments
 	}
-	sorted, _ := json.Marshal(tree) // what was decoded encodes
+	sorted, err := segjson.Append(nil, tree, segjson.SortMapKeys|segjson.EscapeHTML)
+	if err != nil {
+		return arguments
+	}
 	return sorted
 }

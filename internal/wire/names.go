@@ -129,8 +129,3 @@ func TraitsOf(method string) (Traits, bool) {
 func IsWork(method string) bool {
 	return methods[method]&Upkeep == 0 && !strings.HasPrefix(method, "notifications/")
 }
-
-// IsChange reports whether a method is one of the notifications that go to listeners.
-func IsChange(method string) bool {
-	return method == ToolsChanged || method == PromptsChanged || method == ResourcesChanged || method == ResourceUpdated
-}

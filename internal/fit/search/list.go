@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/ext/apps"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 	"github.com/mcpmount/mcpmount/internal/pattern"
 	"github.com/mcpmount/mcpmount/internal/pipeline"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
@@ -124,7 +124,7 @@ func (s *Searcher) isSearched(tool *mcp.Tool) bool {
 	return !s.pipeline.IsHelper(tool.Name) && isForModel(tool)
 }
 
-var notATopic = regexp.MustCompile(`^(|apis?|v?\d.*|\{.*)$`)
+var notATopic = lazyregexp.New(`^(|apis?|v?\d.*|\{.*)$`)
 
 // topics returns a tool's tags or, if it has none, the first noun of its path.
 func topics(tool *mcp.Tool) []string {

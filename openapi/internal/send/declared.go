@@ -1,15 +1,16 @@
 package send
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 )
 
 var (
-	alsoSecret = regexp.MustCompile(`(?i)cookie|csrf|xsrf|jwt|bearer|nonce|otp|ticket`)
+	alsoSecret = lazyregexp.New(`(?i)cookie|csrf|xsrf|jwt|bearer|nonce|otp|ticket`)
 
 	// harmlessToken matches the tokens and keys that open nothing.
-	harmlessToken = regexp.MustCompile(`(?i)(next|prev|previous|page|paging|pagination|cursor|continuation|scroll|sync|idempotency|partition|row|remaining|limit|reset)-?(token|key)s?`)
+	harmlessToken = lazyregexp.New(`(?i)(next|prev|previous|page|paging|pagination|cursor|continuation|scroll|sync|idempotency|partition|row|remaining|limit|reset)-?(token|key)s?`)
 )
 
 // ShowsDeclared reports whether a response header is shown because the document

@@ -5,15 +5,16 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
+
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 )
 
 const maxRedirects = 10
 
 var (
-	signInPath  = regexp.MustCompile(`(?i)/((\w+[-_])?(log|sign)[-_]?(in|on)|sso|saml2?|oidc|o?auth2?|authori[sz]e|authenticate|sessions?/new|(log|sign)[-_]?in/[a-z_-]+)(\.\w+)?/?$`)
-	signInQuery = regexp.MustCompile(`(?i)(^|&)(next|continue|came_from|rd|(return|redirect|callback|back)[-_]?(to|url|uri)?|response_type|SAMLRequest)=`)
+	signInPath  = lazyregexp.New(`(?i)/((\w+[-_])?(log|sign)[-_]?(in|on)|sso|saml2?|oidc|o?auth2?|authori[sz]e|authenticate|sessions?/new|(log|sign)[-_]?in/[a-z_-]+)(\.\w+)?/?$`)
+	signInQuery = lazyregexp.New(`(?i)(^|&)(next|continue|came_from|rd|(return|redirect|callback|back)[-_]?(to|url|uri)?|response_type|SAMLRequest)=`)
 )
 
 // isSignInPage reports whether a URL ends in the name of such a page, or says where to go afterwards.
