@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 	"sync"
-	"sync/atomic"
 
 	"github.com/mcpmount/mcpmount"
 	"github.com/mcpmount/mcpmount/openapi"
@@ -30,28 +29,27 @@ func sessionScenarios() []scenario {
 // takingTurns opens so many sessions. Each call, on whichever connection, is that of the next one.
 func takingTurns(clients int) dialer {
 	request := toolCall(legacy, smallTool, smallArguments, smallWant)
-	var (
-		once  sync.Once
-		calls [][]byte
-		turn  atomic.Int64
-	)
+	var once sync.Once
+	waiting := make(chan []byte, clients) // a client makes one call at a time
 	return func(addr string) (worker, error) {
 		c, err := connect(addr)
 		if err != nil {
 			return nil, err
 		}
 		once.Do(func() {
-			for err == nil && len(calls) < clients {
+			for err == nil && len(waiting) < clients {
 				var session string
 				session, err = request.initialize(c, addr)
 				if err == nil && session == "" {
 					err = errors.New("the server gave no session id")
 				}
-				calls = append(calls, request.raw(addr, session, request.body(1)))
+				waiting <- request.raw(addr, session, request.body(1))
 			}
 		})
 		return routine{stop: c.Close, work: func() error {
-			return c.expect(calls[turn.Add(1)%int64(clients)], []byte(request.want))
+			call := <-waiting
+			defer func() { waiting <- call }()
+			return c.expect(call, []byte(request.want))
 		}}, err
 	}
 }
