@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"math/rand/v2"
 	"net/http"
 	"strings"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount"
@@ -76,8 +78,8 @@ func itemList(size int) []byte {
 	}{items(size / itemSize)})
 }
 
-// restApp returns the app that every server fronts. Its routes do next to
-// nothing, so that what is measured is the cost around them. list_items answers
+// restApp returns the app that every server fronts. Its routes but get_order do next
+// to nothing, so that what is measured is the cost around them. list_items answers
 // with about listSize bytes.
 func restApp(listSize int) *chi.Mux {
 	one := encode(items(1)[0])
@@ -93,8 +95,20 @@ func restApp(listSize int) *chi.Mux {
 	r.Get("/items/{id}", answer(one))
 	r.Get("/items", answer(list))
 	r.Post("/items", answer(one))
+	r.With(middleware.RequestID, middleware.Recoverer).Get("/orders/{id}", usualRoute())
 	r.Get("/{kind}/{id}/history", answer(one))
 	return r
+}
+
+// usualRoute logs and encodes, as real routes do, and so needs a deeper stack.
+func usualRoute() http.HandlerFunc {
+	logger := slog.New(slog.NewJSONHandler(io.Discard, nil))
+	order := map[string]item{"item": items(1)[0]}
+	return func(w http.ResponseWriter, r *http.Request) {
+		logger.InfoContext(r.Context(), "order read", "id", chi.URLParam(r, "id"), "request", middleware.GetReqID(r.Context()))
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(order)
+	}
 }
 
 const (
@@ -114,9 +128,10 @@ func document(operations int) []byte {
 	const responses = `"responses":{"200":{"description":"ok"}}`
 	doc := []byte(`{"openapi":"3.0.3","info":{"title":"shop","version":"1"},"paths":{` +
 		`"/items/{id}":{"get":{"operationId":"get_item","summary":"Get one item.","parameters":` + parameters + `,` + responses + `}},` +
+		`"/orders/{id}":{"get":{"operationId":"get_order","summary":"Get one order.","parameters":` + parameters + `,` + responses + `}},` +
 		`"/items":{"get":{"operationId":"list_items","summary":"List the items.",` + responses + `},` +
 		`"post":{"operationId":"add_items","summary":"Add items.","requestBody":{"required":true,"content":{"application/json":{"schema":` + bodySchema + `}}},` + responses + `}}`)
-	for i := range operations - 3 {
+	for i := range operations - 4 {
 		name, path, summary := filler(i)
 		doc = fmt.Appendf(doc, `,%q:{"get":{"operationId":%q,"summary":%q,"parameters":%s,%s}}`, path, name, summary, parameters, responses)
 	}

@@ -83,6 +83,10 @@ func callScenarios() []scenario {
 	remote.upstream = func() (http.Handler, error) { return restApp(0), nil }
 	remote.charted = false
 
+	order := toolCall(modern, "get_order", smallArguments, smallWant)
+	usual := against("300 B call to a route that logs and encodes", 0, order).withFloor(order, route{method: "GET", target: "/orders/42?lang=en"})
+	usual.charted = false
+
 	flat := scenario{name: "300 B call, by catalogue"}
 	for _, tools := range []int{10, 1000, 10_000} {
 		flat.servers = append(flat.servers, server{name: fmt.Sprint(tools, " tools"), dial: request.dial,
@@ -92,6 +96,7 @@ func callScenarios() []scenario {
 	return []scenario{
 		small(modern),
 		small(legacy),
+		usual,
 		list("98 KB result", largeResult),
 		list("980 KB result", 10*largeResult),
 		against("List of 1,000 tools", 0, tools).withFloor(tools, route{}),

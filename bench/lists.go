@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/go-chi/chi/v5"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount"
@@ -23,10 +24,18 @@ func listScenarios() []scenario {
 		request := mcpRequest{version: modern, method: "tools/list", query: "?tools=all", want: want}
 		with := func(name string, chain ...mcp.Middleware) server {
 			return server{name: name, dial: request.dial, handler: func(string) (http.Handler, error) {
-				return documentApp(filepath.Join(corpus, file), chain)
+				srv := newServer()
+				err := mountFile(srv, filepath.Join(corpus, file), openapi.Options{})
+				srv.AddReceivingMiddleware(chain...)
+				return mcpmount.NewHandler(srv, nil), err
 			}}
 		}
-		sc := scenario{name: name, slow: true, servers: []server{with("mcpmount"), with("under Budget", middleware.Budget(nil))}}
+		peer := server{name: "go-sdk, stateless", peer: true, dial: request.dial, handler: func(string) (http.Handler, error) {
+			srv := mcp.NewServer(&mcp.Implementation{Name: "shop", Version: "1.0.0"}, &mcp.ServerOptions{PageSize: 10 * catalogue})
+			err := mountFile(srv, filepath.Join(corpus, file), openapi.Options{DisableSearch: true, WholeResults: true})
+			return sdkEndpoint(chi.NewRouter(), srv, true), err
+		}}
+		sc := scenario{name: name, slow: true, servers: []server{with("mcpmount"), with("mcpmount with middleware.Budget", middleware.Budget(nil)), peer}}
 		return sc.withFloor(request, route{})
 	}
 	return []scenario{
@@ -35,13 +44,14 @@ func listScenarios() []scenario {
 	}
 }
 
-func documentApp(file string, chain []mcp.Middleware) (http.Handler, error) {
+func mountFile(srv *mcp.Server, file string, opts openapi.Options) error {
 	doc, err := openapi.LoadFile(file)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	srv := newServer()
-	_, err = openapi.Mount(srv, doc, &openapi.Options{Handler: http.NotFoundHandler(), CompleteDocument: true, Logger: slog.New(slog.DiscardHandler)})
-	srv.AddReceivingMiddleware(chain...)
-	return mcpmount.NewHandler(srv, nil), err
+	opts.Handler = http.NotFoundHandler()
+	opts.CompleteDocument = true
+	opts.Logger = slog.New(slog.DiscardHandler)
+	_, err = openapi.Mount(srv, doc, &opts)
+	return err
 }

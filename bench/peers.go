@@ -26,16 +26,19 @@ type handTool struct {
 }
 
 func handTools() []handTool {
-	get := func(arguments []byte) (string, string, []byte, error) {
-		var in struct {
-			ID   json.Number `json:"id"`
-			Lang string      `json:"lang"`
+	get := func(path string) func([]byte) (string, string, []byte, error) {
+		return func(arguments []byte) (string, string, []byte, error) {
+			var in struct {
+				ID   json.Number `json:"id"`
+				Lang string      `json:"lang"`
+			}
+			err := json.Unmarshal(arguments, &in)
+			return http.MethodGet, path + in.ID.String() + "?lang=" + url.QueryEscape(in.Lang), nil, err
 		}
-		err := json.Unmarshal(arguments, &in)
-		return http.MethodGet, "/items/" + in.ID.String() + "?lang=" + url.QueryEscape(in.Lang), nil, err
 	}
 	tools := []handTool{
-		{"get_item", "Get one item.\n\nHTTP: GET /items/{id}", getSchema, get},
+		{"get_item", "Get one item.\n\nHTTP: GET /items/{id}", getSchema, get("/items/")},
+		{"get_order", "Get one order.\n\nHTTP: GET /orders/{id}", getSchema, get("/orders/")},
 		{"list_items", "List the items.\n\nHTTP: GET /items", `{"type":"object","properties":{}}`, func([]byte) (string, string, []byte, error) {
 			return http.MethodGet, "/items", nil, nil
 		}},
@@ -49,7 +52,7 @@ func handTools() []handTool {
 	}
 	for i := range catalogue - len(tools) {
 		name, path, summary := filler(i)
-		tools = append(tools, handTool{name, summary + "\n\nHTTP: GET " + path, getSchema, get})
+		tools = append(tools, handTool{name, summary + "\n\nHTTP: GET " + path, getSchema, get("/items/")})
 	}
 	return tools
 }
