@@ -24,8 +24,13 @@ func Lasting(ctx context.Context) context.Context {
 // nothing to copy. A call would otherwise double it several times on its way down.
 func GrowStack() { useFrame(0) }
 
+// useFrame needs a large frame, which Go makes room for on entry even if it is never used.
+//
 //go:noinline
 func useFrame(i int) byte {
+	if i == 0 {
+		return 0
+	}
 	var frame [8 << 10]byte
 	frame[i] = 1
 	return frame[len(frame)-1-i]

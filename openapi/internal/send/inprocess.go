@@ -187,6 +187,7 @@ func (x *exchange) build(outer http.Header, r *Request) *http.Request {
 }
 
 func (x *exchange) serve(t *InProcess, req *http.Request, path string) {
+	inflight.GrowStack()
 	defer x.run.end()
 	defer func() {
 		x.interrupted = x.ctx.Err() != nil
