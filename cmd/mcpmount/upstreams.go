@@ -32,7 +32,7 @@ type upstreamFlags struct {
 	headers, renames          []string
 }
 
-// register adds the flags. Those that documents have too get their help from there.
+// register adds the flags. Where documents have one too, it gets its help from there.
 func (f *upstreamFlags) register(c command) {
 	c.BoolVar(&f.KeepNames, "keep-names", f.KeepNames, "leave an upstream's names and URIs as they are")
 	c.BoolVar(&f.Shared, "shared", f.Shared, "let all callers use one process or session of an upstream, and share what it remembers")
@@ -40,11 +40,11 @@ func (f *upstreamFlags) register(c command) {
 	c.IntVar(&f.MaxSessions, "upstream-sessions", 0, "keep at most `N` processes or sessions of an upstream (default 32 or 1024)")
 
 	c.BoolVar(&f.readOnly, "read-only", false, "")
-	c.DurationVar(&f.Timeout, "timeout", 0, "")
+	c.DurationVar(&f.Timeout, "timeout", 0, "give up on an upstream's call after this `DURATION` (default 30m)")
 	c.list(&f.headers, "header", "")
 	c.list(&f.renames, "rename", "")
 	for name, rules := range map[string]*[]toolRule{"include": &f.include, "exclude": &f.exclude, "confirm": &f.confirm} {
-		c.Func(name, repeatable, func(text string) error {
+		c.Func(name, name+" an upstream's tools that match a `RULE`"+repeatable, func(text string) error {
 			rule, err := parseToolRule(text)
 			*rules = append(*rules, f.tracked("--"+name+" "+text, rule))
 			return err

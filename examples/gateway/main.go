@@ -61,7 +61,8 @@ func main() {
 	} else {
 		err = run(ctx, *listen)
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -87,7 +88,7 @@ func run(ctx context.Context, address string) error {
 	}
 	gateway, err := proxy.Mount(ctx, srv, map[string]proxy.Upstream{
 		"warehouse": {URL: warehouse.URL, Token: token},
-		"shipping":  {Command: []string{self, "-shipping"}},
+		"shipping":  {Command: []string{self, "-shipping"}, Shared: true}, // it remembers nothing, so one process serves all
 	}, nil)
 	if err != nil {
 		return err

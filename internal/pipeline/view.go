@@ -188,6 +188,9 @@ func unknownTags(wanted []string, tools []*mcp.Tool) error {
 			known[tag] = true
 		}
 	}
-	return &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("the URL has tags=%.200q, which no tool has; the tags are %.2000q",
-		strings.Join(wanted, ","), strings.Join(slices.Sorted(maps.Keys(known)), ","))}
+	choice := "these tools have no tags"
+	if len(known) > 0 {
+		choice = fmt.Sprintf("the tags are %.2000q", strings.Join(slices.Sorted(maps.Keys(known)), ","))
+	}
+	return &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("the URL has tags=%.200q, which no tool has; %s", strings.Join(wanted, ","), choice)}
 }
