@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -53,6 +54,15 @@ func agreesWithStdlib(t *testing.T, text []byte) {
 		t.Fatalf("%q became %q, want %q", text, checked, want.Bytes())
 	}
 
+	var inString string
+	if len(text) > 0 && text[0] == '"' && utf8.Valid(text) && json.Unmarshal(text, &inString) == nil {
+		if got := rawjson.Unquote(text); got == nil || string(got) != inString {
+			t.Fatalf("%q was unquoted as %q, want %q", text, got, inString)
+		}
+	} else if got := rawjson.Unquote(text); got != nil && utf8.Valid(text) && bytes.ContainsRune(text[:len(text)-1], '\\') {
+		t.Fatalf("%q is no string, but was unquoted as %q", text, got)
+	}
+
 	quoted := rawjson.AppendString([]byte("x"), string(text))[1:]
 	var back string
 	if err := json.Unmarshal(quoted, &back); err != nil || back != strings.ToValidUTF8(string(text), "\uFFFD") || string(rawjson.Unquote(quoted)) != back {
@@ -78,6 +88,44 @@ func TestMutatedTextsAgreeWithStdlib(t *testing.T) {
 		agreesWithStdlib(t, text)
 	}
 	agreesWithStdlib(t, bytes.Repeat([]byte{0}, 5000)) // grows six times over
+}
+
+// Long strings are read in blocks, so each piece must work at each offset of one.
+func TestLongStringsAgreeWithStdlib(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	valid := []string{
+		`\"`, `\\`, `\/`, `\n`, `\b`, `\f`, `\r`, `\t`, `\u0000`, `\u00e9`, `\uD83D\ude00`, `\ud83d`, `\ude00`, `\ud83d\u0041`,
+		"#", "]", " ", "!", "\x7f", "é", "\u0722", "\u071c", "日本", "😀", "a", "sixteen of those.", strings.Repeat("x", 70),
+	}
+	invalid := []string{`"`, `\`, `\x`, `\u12`, "\n", "\t", "\x00", "\x1f", "\xff", "\xe6\x97", "\xed\xa0\x80", "\xc0\x80"}
+	for range 5000 {
+		pieces := make([]string, 1+random.IntN(150))
+		kinds := valid[random.IntN(len(valid)):]
+		kinds = kinds[:1+random.IntN(len(kinds))]
+		for i := range pieces {
+			pieces[i] = kinds[random.IntN(len(kinds))]
+		}
+		if random.IntN(3) == 0 {
+			pieces[random.IntN(len(pieces))] = invalid[random.IntN(len(invalid))]
+		}
+		quoted := `"` + strings.Join(pieces, "") + `"`
+		agreesWithStdlib(t, []byte(quoted))
+		agreesWithStdlib(t, []byte("{"+quoted+":\n"+strings.Repeat(" ", random.IntN(30))+"[\t"+quoted+" ]\r\n}"))
+	}
+	for c := range 256 {
+		agreesWithStdlib(t, bytes.Repeat([]byte{byte(c)}, 200))
+	}
+}
+
+func TestCompact(t *testing.T) {
+	s := rawjson.Scan([]byte(`[ { "a b" : [ 1 , 2 ] } , [3] , [ 4 , ] ]`))
+	var got []string
+	for range s.Elements() {
+		got = append(got, string(s.Compact()))
+	}
+	if want := []string{`{"a b":[1,2]}`, `[3]`, ""}; !slices.Equal(got, want) || s.End() == nil {
+		t.Errorf("got %q and %v, want %q and an error", got, s.End(), want)
+	}
 }
 
 func TestDepthLimit(t *testing.T) {

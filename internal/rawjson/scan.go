@@ -3,13 +3,12 @@
 package rawjson
 
 import (
-	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
-	"math/bits"
 	"unicode/utf8"
+
+	fastutf8 "github.com/segmentio/asm/utf8"
 )
 
 // MaxDepth is how deeply arrays and objects may nest.
@@ -24,20 +23,22 @@ var (
 // A Scanner walks one JSON text in a single pass and checks what it passes.
 // Its first error sticks: later calls return nothing, and End reports it.
 type Scanner struct {
-	text   []byte
-	pos    int
-	depth  int
-	spaced bool // Value passed white space inside a value
-	err    error
+	text  []byte
+	pos   int
+	depth int
+	err   error
 }
 
 // Scan returns a Scanner at the start of text.
 func Scan(text []byte) Scanner {
-	if !utf8.Valid(text) {
+	if !ValidUTF8(text) {
 		return Scanner{err: ErrNotUTF8}
 	}
 	return Scanner{text: text}
 }
+
+// ValidUTF8 is utf8.Valid, and many times as fast for text that is not ASCII.
+func ValidUTF8(text []byte) bool { return fastutf8.Valid(text) }
 
 // Peek returns the first byte of the next value, or 0 if there is none.
 func (s *Scanner) Peek() byte {
@@ -132,11 +133,11 @@ func (s *Scanner) key() ([]byte, bool) {
 	start := s.pos
 	end := plainRun(s.text, start+1)
 	key := s.text[start+1 : end]
-	if end < len(s.text) && s.text[end] == '"' {
-		s.pos = end + 1
-	} else {
-		key = Unquote(s.Value())
+	if end+1 < len(s.text) && string(s.text[end:end+2]) == `":` {
+		s.pos = end + 2
+		return key, true
 	}
+	key = Unquote(s.Value())
 	if s.Peek() != ':' {
 		s.fail(s.pos)
 		return nil, false
@@ -147,101 +148,48 @@ func (s *Scanner) key() ([]byte, bool) {
 
 // Value consumes the next value, whatever it is, and returns its text.
 func (s *Scanner) Value() []byte {
-	var (
-		b       = s.text
-		start   = s.Offset()
-		i       = start
-		closers [MaxDepth]byte
-		n       int // open containers
-	)
-value:
-	if i >= len(b) {
-		goto fail
+	b, start := s.text, s.Offset()
+	if start == len(b) || b[start] == '{' || b[start] == '[' {
+		return s.advance(start, skipValue(b, start, MaxDepth-s.depth, nil))
 	}
-	switch c := b[i]; c {
-	case '"':
-		if j := plainRun(b, i+1); j < len(b) && b[j] == '"' {
-			i = j + 1
-		} else if i = skipString(b, j); i < 0 {
-			goto fail
-		}
-	case '{', '[':
-		if s.depth+n >= MaxDepth {
-			s.stop(ErrTooDeep)
-			return nil
-		}
-		closers[n] = c + 2
-		n++
-		if i = s.space(i + 1); i < len(b) && b[i] == c+2 {
-			goto after
-		}
-		if c == '{' {
-			goto key
-		}
-		goto value
-	case 't':
-		i = skipWord(b, i, "true")
-	case 'f':
-		i = skipWord(b, i, "false")
-	case 'n':
-		i = skipWord(b, i, "null")
-	case ' ', '\t', '\r', '\n':
-		i = s.space(i)
-		goto value
-	default:
-		i = skipNumber(b, i)
+	if b[start] != '"' {
+		return s.advance(start, skipLiteral(b, start))
 	}
-	if i < 0 {
-		goto fail
+	end := plainRun(b, start+1)
+	if end == len(b) || b[end] != '"' {
+		return s.advance(start, skipString(b, end))
 	}
-after:
-	for n > 0 {
-		switch {
-		case i >= len(b):
-			goto fail
-		case b[i] == ',':
-			if i++; closers[n-1] == '}' {
-				goto key
-			}
-			goto value
-		case b[i] == closers[n-1]:
-			i++
-			n--
-		case isSpace(b[i]):
-			i = s.space(i)
-		default:
-			goto fail
-		}
-	}
-	s.pos = i
-	return b[start:i:i]
-key:
-	if i >= len(b) || b[i] != '"' {
-		if i = s.space(i); i >= len(b) || b[i] != '"' {
-			goto fail
-		}
-	}
-	if j := plainRun(b, i+1); j < len(b) && b[j] == '"' {
-		i = j + 1
-	} else if i = skipString(b, j); i < 0 {
-		goto fail
-	}
-	if i >= len(b) || b[i] != ':' {
-		if i = s.space(i); i >= len(b) || b[i] != ':' {
-			goto fail
-		}
-	}
-	i++
-	goto value
-fail:
-	s.fail(max(i, ^i))
-	return nil
+	s.pos = end + 1
+	return b[start:s.pos:s.pos]
 }
 
-func (s *Scanner) space(i int) int {
-	j := skipSpace(s.text, i)
-	s.spaced = s.spaced || j > i
-	return j
+// Compact is Value without the white space between tokens. If there is none, the
+// result shares memory with the text.
+func (s *Scanner) Compact() Checked { return s.compact(0) }
+
+// compact takes the room to start a copy with.
+func (s *Scanner) compact(room int) Checked {
+	start := s.Offset()
+	c := compactor{room: room, copied: start}
+	value := s.advance(start, skipValue(s.text, start, MaxDepth-s.depth, &c))
+	if value == nil || c.out == nil {
+		return value
+	}
+	return append(c.out, s.text[c.copied:s.pos]...)
+}
+
+// advance takes the outcome of a skip function.
+func (s *Scanner) advance(start, end int) []byte {
+	switch {
+	case end == tooDeep:
+		s.stop(ErrTooDeep)
+	case end < 0:
+		s.fail(^end)
+	default:
+		s.pos = end
+		return s.text[start:end:end]
+	}
+	return nil
 }
 
 func (s *Scanner) fail(offset int) {
@@ -256,124 +204,6 @@ func (s *Scanner) fail(offset int) {
 }
 
 func (s *Scanner) stop(err error) { *s = Scanner{err: err} }
-
-func isSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t') }
-
-func skipSpace(b []byte, i int) int {
-	for i < len(b) && isSpace(b[i]) {
-		i++
-	}
-	return i
-}
-
-// The skip functions return the end of a token, or the complement (^) of the
-// offset at which it is wrong.
-
-func skipWord(b []byte, i int, word string) int {
-	if len(b)-i < len(word) || string(b[i:i+len(word)]) != word {
-		return ^i
-	}
-	return i + len(word)
-}
-
-func skipNumber(b []byte, i int) int {
-	if b[i] == '-' {
-		i++
-	}
-	if i < len(b) && b[i] == '0' {
-		i++
-	} else if i = skipDigits(b, i); i < 0 {
-		return i
-	}
-	if i < len(b) && b[i] == '.' {
-		if i = skipDigits(b, i+1); i < 0 {
-			return i
-		}
-	}
-	if i < len(b) && b[i]|0x20 == 'e' {
-		if i++; i < len(b) && (b[i] == '+' || b[i] == '-') {
-			i++
-		}
-		return skipDigits(b, i)
-	}
-	return i
-}
-
-func skipDigits(b []byte, start int) int {
-	i := start
-	for i < len(b) && b[i]-'0' <= 9 {
-		i++
-	}
-	if i == start {
-		return ^i
-	}
-	return i
-}
-
-// skipString starts inside a string.
-func skipString(b []byte, i int) int {
-	for {
-		if i = plainRun(b, i); i < len(b) && b[i] == '"' {
-			return i + 1
-		}
-		if i+1 >= len(b) || b[i] != '\\' {
-			return ^i
-		}
-		switch b[i+1] {
-		case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
-			i += 2
-		case 'u':
-			end := i + len(`\u0000`)
-			for i += 2; i < end; i++ {
-				if i >= len(b) || (b[i]-'0' > 9 && b[i]|0x20-'a' > 5) {
-					return ^i
-				}
-			}
-		default:
-			return ^(i + 1)
-		}
-	}
-}
-
-// plainRun returns the offset, from i on, of the first quote, backslash or
-// control character, or len(b).
-func plainRun(b []byte, i int) int {
-	for ; i+8 <= len(b); i += 8 {
-		if m := specials(binary.LittleEndian.Uint64(b[i:])); m != 0 {
-			return i + bits.TrailingZeros64(m)/8
-		}
-	}
-	for i < len(b) && !isSpecial(b[i]) {
-		i++
-	}
-	return i
-}
-
-func isSpecial(c byte) bool { return c < ' ' || c == '"' || c == '\\' }
-
-// specials tests eight bytes at once. Its lowest set bit lies in the first
-// byte that isSpecial; the higher ones mean nothing.
-func specials(w uint64) uint64 {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	// Flipping bit 1 turns '"' into ' ' and keeps control characters below it.
-	return (((w ^ ones*2) - ones*0x21) | ((w ^ ones*0x5c) - ones)) &^ w & highs
-}
-
-// Unquote returns the text of a checked JSON string, or nil if value is no
-// string. The result may share memory with value.
-func Unquote(value []byte) []byte {
-	if len(value) < 2 || value[0] != '"' {
-		return nil
-	}
-	if end := len(value) - 1; plainRun(value, 1) == end {
-		return value[1:end:end]
-	}
-	var text string
-	if json.Unmarshal(value, &text) != nil {
-		return nil
-	}
-	return []byte(text)
-}
 
 // Member returns the value of the last member called key, or nil if object is
 // no valid JSON object or has no such member.
