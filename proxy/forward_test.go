@@ -92,6 +92,27 @@ func TestBytesSurvive(t *testing.T) {
 	contains(t, "a resource that is only linked to", post(t, g.url, "resources/read", link, `"uri":"`+link+`",`, nil), "never listed")
 }
 
+func TestTextsSurviveHoweverTheirBlocksAreWritten(t *testing.T) {
+	const given, want = `"a \"b\"\n\u00e9\/"`, `"a \"b\"\né/"`
+	for block, want := range map[string]string{
+		`{"type":"text","text":` + given + `}`:                                  `{"type":"text","text":` + want + `}`,
+		`{ "text": ` + given + `, "annotations": null, "type": "text" }`:        `{"type":"text","text":` + want + `}`,
+		`{"type":"text","text":` + given + `,"annotations":{"priority":1}}`:     want + `,"annotations":{"priority":1}`,
+		`{"type":"resource","resource":{"uri":"tmp://1","text":` + given + `}}`: `{"uri":"proxy://shop/tmp://1","text":` + want + `}`,
+		`{"type":"text","text":null}`:                                           `{"type":"text","text":""}`,
+		`{"type":"text","text":7}`:                                              `{"type":"text","text":7}`,
+		`{"type":"poem","text":"x"}`:                                            `{"type":"poem","text":"x"}`,
+	} {
+		g := mount(t, canned(t, func(method string, _ json.RawMessage) string {
+			return map[string]string{
+				"tools/list": `{"tools":[{"name":"t","inputSchema":{"type":"object"}}]}`,
+				"tools/call": `{"content":[` + block + `]}`,
+			}[method]
+		}))
+		contains(t, block, post(t, g.url, "tools/call", "shop_t", `"name":"shop_t",`, nil), want)
+	}
+}
+
 // events records what one client is told.
 type events struct {
 	mu   sync.Mutex

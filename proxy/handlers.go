@@ -50,7 +50,7 @@ func (u *upstream) callTool(name string, paramHeaders wire.ParamHeaders, needsAp
 				return u.followTask(ctx, inv, got)
 			}
 			if err == nil {
-				return u.toolResult(got, inv.Version), nil
+				return u.toolResult(got, inv), nil
 			}
 			if _, unanswered := errors.AsType[*fault](err); !unanswered {
 				return nil, err

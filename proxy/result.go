@@ -3,10 +3,10 @@ package proxy
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpmount/mcpmount/internal/inflight"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/proxy/internal/client"
 )
@@ -17,8 +17,8 @@ type result struct {
 	loss string // why the caller's last session ended, if it has yet to be told
 	meta mcp.Meta
 
-	content    [][]byte
-	structured json.RawMessage
+	content    []block
+	structured json.RawMessage // checked and compact
 	isError    bool
 
 	description string
@@ -27,7 +27,7 @@ type result struct {
 		Content json.RawMessage `json:"content"`
 	}
 
-	contents   []*mcp.ResourceContents
+	contents   []*resourceContents
 	ttl        float64
 	cacheScope string
 
@@ -42,12 +42,17 @@ func decodeResult(text []byte) (*result, error) {
 	got := &result{raw: text}
 	s := rawjson.Scan(text)
 	for key := range s.Members() {
-		if string(key) == "content" && s.Peek() == '[' {
+		switch {
+		case string(key) == "content" && s.Peek() == '[':
 			for range s.Elements() {
-				got.content = append(got.content, s.Value())
+				got.content = append(got.content, scanBlock(&s))
 			}
-		} else if err := got.set(string(key), s.Value()); err != nil {
-			return nil, fmt.Errorf("%w: %q: %.200s", client.ErrBadReply, key, err.Error())
+		case string(key) == "structuredContent":
+			got.structured = json.RawMessage(s.Compact())
+		default:
+			if err := got.set(string(key), s.Value()); err != nil {
+				return nil, fmt.Errorf("%w: %q: %.200s", client.ErrBadReply, key, err.Error())
+			}
 		}
 	}
 	switch {
@@ -67,8 +72,6 @@ func decodeResult(text []byte) (*result, error) {
 
 func (r *result) set(key string, value []byte) error {
 	switch key {
-	case "structuredContent":
-		r.structured = value
 	case "content":
 		return client.Decode(value, new([]struct{})) // null passes
 	case "_meta":
@@ -102,10 +105,10 @@ func (r *result) asks() bool { return r.resultType == "input_required" }
 
 func (r *result) isTask() bool { return r.resultType == "task" }
 
-func (u *upstream) toolResult(got *result, version string) *mcp.CallToolResult {
+func (u *upstream) toolResult(got *result, inv *inflight.Invocation) *mcp.CallToolResult {
 	r := &mcp.CallToolResult{Meta: u.exposeMeta(got.meta), IsError: got.isError, Content: make([]mcp.Content, len(got.content))}
-	for i, block := range got.content {
-		r.Content[i] = inRevision(version, u.content(block))
+	for i, b := range got.content {
+		r.Content[i] = inRevision(inv.Version, u.content(b))
 	}
 	if got.loss != "" {
 		remark := fmt.Sprintf("This call ran in a new session on %s, as the last one %s. Whatever that remembered from earlier calls is gone.", u.title(), got.loss)
@@ -113,6 +116,7 @@ func (u *upstream) toolResult(got *result, version string) *mcp.CallToolResult {
 	}
 	if got.structured != nil {
 		r.StructuredContent = got.structured
+		inv.Trust(got.structured)
 	}
 	return r
 }
@@ -120,7 +124,8 @@ func (u *upstream) toolResult(got *result, version string) *mcp.CallToolResult {
 func (u *upstream) promptResult(got *result, version string) *mcp.GetPromptResult {
 	r := &mcp.GetPromptResult{Meta: got.meta, Description: got.description}
 	for _, m := range got.messages {
-		r.Messages = append(r.Messages, &mcp.PromptMessage{Role: m.Role, Content: inRevision(version, u.content(m.Content))})
+		s := rawjson.Scan(m.Content)
+		r.Messages = append(r.Messages, &mcp.PromptMessage{Role: m.Role, Content: inRevision(version, u.content(scanBlock(&s)))})
 	}
 	return r
 }
@@ -132,55 +137,12 @@ func (u *upstream) readResult(got *result, mayBePublic bool) *mcp.ReadResourceRe
 	if mayBePublic && got.cacheScope == "public" {
 		r.CacheScope = "public"
 	}
-	r.Contents = slices.DeleteFunc(append([]*mcp.ResourceContents{}, got.contents...), func(c *mcp.ResourceContents) bool { return c == nil })
-	for _, c := range r.Contents {
-		c.URI = u.exposeURI(c.URI)
+	r.Contents = []*mcp.ResourceContents{}
+	for _, c := range got.contents {
+		if c != nil {
+			c.URI = u.exposeURI(c.URI)
+			r.Contents = append(r.Contents, c.forSDK())
+		}
 	}
 	return r
 }
-
-// content decodes a block, so that middleware sees the SDK's types, and puts
-// its URI in the namespace.
-func (u *upstream) content(text json.RawMessage) mcp.Content {
-	var b struct {
-		Type        string                `json:"type"`
-		Meta        mcp.Meta              `json:"_meta"`
-		Annotations *mcp.Annotations      `json:"annotations"`
-		Text        string                `json:"text"`
-		Data        []byte                `json:"data"`
-		MIMEType    string                `json:"mimeType"`
-		Resource    *mcp.ResourceContents `json:"resource"`
-		URI         string                `json:"uri"`
-		Name        string                `json:"name"`
-		Title       string                `json:"title"`
-		Description string                `json:"description"`
-		Size        *int64                `json:"size"`
-		Icons       []mcp.Icon            `json:"icons"`
-	}
-	switch err := client.Decode(text, &b); {
-	case err != nil:
-	case b.Type == "text":
-		return &mcp.TextContent{Meta: b.Meta, Annotations: b.Annotations, Text: b.Text}
-	case b.Type == "image":
-		return &mcp.ImageContent{Meta: b.Meta, Annotations: b.Annotations, Data: b.Data, MIMEType: b.MIMEType}
-	case b.Type == "audio":
-		return &mcp.AudioContent{Meta: b.Meta, Annotations: b.Annotations, Data: b.Data, MIMEType: b.MIMEType}
-	case b.Type == "resource" && b.Resource != nil:
-		b.Resource.URI = u.exposeLink(b.Resource.URI)
-		return &mcp.EmbeddedResource{Meta: b.Meta, Annotations: b.Annotations, Resource: b.Resource}
-	case b.Type == "resource_link":
-		return &mcp.ResourceLink{
-			Meta: b.Meta, Annotations: b.Annotations, URI: u.exposeLink(b.URI), MIMEType: b.MIMEType,
-			Name: b.Name, Title: b.Title, Description: b.Description, Size: b.Size, Icons: b.Icons,
-		}
-	}
-	return &otherContent{text: text}
-}
-
-// otherContent is a block that the SDK has no type for, passed on as it came.
-type otherContent struct {
-	mcp.TextContent // for the interface's private method
-	text            json.RawMessage
-}
-
-func (c *otherContent) MarshalJSON() ([]byte, error) { return c.text.MarshalJSON() }

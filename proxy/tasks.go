@@ -138,7 +138,7 @@ func (f follower) Poll(ctx context.Context, inv *inflight.Invocation, job inflig
 		if err != nil || !bytes.HasPrefix(task.Result, []byte("{")) || outcome.asks() || outcome.isTask() {
 			state.Failure = f.failure("has completed the task with a result that cannot be read")
 		} else {
-			state.Result = f.toolResult(outcome, inv.Version)
+			state.Result = f.toolResult(outcome, inv)
 		}
 	}
 	return state, nil
