@@ -3,6 +3,7 @@
 package rawjson
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"iter"
@@ -204,6 +205,12 @@ func (s *Scanner) fail(offset int) {
 }
 
 func (s *Scanner) stop(err error) { *s = Scanner{err: err} }
+
+// ContainsQuoted is bytes.Contains for a part that starts with a quote. JSON is full of
+// those, so it is far quicker to look for the rest first.
+func ContainsQuoted(text []byte, part string) bool {
+	return bytes.Contains(text, []byte(part[len(`"`):])) && bytes.Contains(text, []byte(part))
+}
 
 // Member returns the value of the last member called key, or nil if object is
 // no valid JSON object or has no such member.

@@ -1,6 +1,7 @@
 package rawjson
 
 import (
+	"bytes"
 	"encoding/hex"
 	"math/bits"
 	"unicode/utf16"
@@ -16,7 +17,7 @@ func Unquote(value []byte) []byte {
 	if len(value) < 2 || value[0] != '"' {
 		return nil
 	}
-	if end := len(value) - 1; plainRun(value, 1) == end {
+	if end := len(value) - 1; value[end] == '"' && bytes.IndexByte(value, '\\') < 0 {
 		return value[1:end:end]
 	}
 	text := make([]byte, 0, len(value))

@@ -3,7 +3,6 @@ package results
 // This file fits the result of a tool that the model called itself.
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -58,7 +57,7 @@ func (f *fitter) call(ctx context.Context, req *mcp.CallToolRequest, next mcp.Me
 
 // takeFields returns req without a Budget's _fields, and the value that it had.
 func (f *fitter) takeFields(ctx context.Context, req *mcp.CallToolRequest, next mcp.MethodHandler) (_ *mcp.CallToolRequest, given []byte, _ error) {
-	if !bytes.Contains(req.Params.Arguments, []byte(`"`+fieldsArgument+`"`)) {
+	if !rawjson.ContainsQuoted(req.Params.Arguments, `"`+fieldsArgument+`"`) {
 		return req, nil, nil
 	}
 	all, err := f.pipeline.ListTools(pipeline.AsLookup(ctx), req, next)

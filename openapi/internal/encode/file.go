@@ -13,6 +13,8 @@ import (
 	"strings"
 	"unicode"
 
+	fastbase64 "github.com/segmentio/asm/base64"
+
 	"github.com/mcpmount/mcpmount/internal/filelink"
 	"github.com/mcpmount/mcpmount/internal/fit/files"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
@@ -21,6 +23,12 @@ import (
 
 // sniffBytes is how many http.DetectContentType looks at.
 const sniffBytes = 512
+
+// Strict refuses most words that were never encoded, such as "hello!" or "abc".
+var (
+	standardBase64 = fastbase64.RawStdEncoding.Strict()
+	urlBase64      = base64.RawURLEncoding.Strict() // the fast one also takes "/"
+)
 
 // A file is a value of schema.File. Its bytes are either data or an upload.
 type file struct {
@@ -34,18 +42,31 @@ func isFile(value []byte, takesText bool) bool {
 	if value[0] == '"' {
 		return !takesText || files.Handle(value) != ""
 	}
-	return slices.ContainsFunc([]string{"data", "text", "filename", "contentType"}, func(key string) bool { return rawjson.Member(value, key) != nil }) ||
-		string(value) == "{}"
+	if value[0] != '{' {
+		return false
+	}
+	s := rawjson.Scan(value)
+	for key := range s.Members() {
+		if slices.Contains([]string{"data", "text", "filename", "contentType"}, string(key)) {
+			return true
+		}
+		s.Value()
+	}
+	return string(value) == "{}"
 }
 
 // readFile decodes a file. declared are the types that the document allows it.
 func readFile(value []byte, declared []string, u *uploads) (f file, err error) {
 	var text []byte
 	if value[0] == '{' {
-		f.name = string(rawjson.Unquote(rawjson.Member(value, "filename")))
-		f.contentType = string(rawjson.Unquote(rawjson.Member(value, "contentType")))
-		text = rawjson.Unquote(rawjson.Member(value, "text"))
-		value = rawjson.Member(value, "data")
+		members := map[string][]byte{}
+		for _, it := range items(value) {
+			members[string(it.key)] = it.value
+		}
+		f.name = string(rawjson.Unquote(members["filename"]))
+		f.contentType = string(rawjson.Unquote(members["contentType"]))
+		text = rawjson.Unquote(members["text"])
+		value = members["data"]
 	}
 	data := rawjson.Unquote(value)
 	hasData := data != nil
@@ -77,19 +98,21 @@ func readFile(value []byte, declared []string, u *uploads) (f file, err error) {
 }
 
 // decode reads base64, or a data URL that has it.
-func (f *file) decode(text []byte) (err error) {
+func (f *file) decode(text []byte) error {
 	if rest, ok := bytes.CutPrefix(text, []byte("data:")); ok {
 		if mediaType, data, ok := bytes.Cut(rest, []byte(";base64,")); ok {
 			f.contentType = cmp.Or(f.contentType, string(mediaType))
 			text = data
 		}
 	}
-	encoding := base64.RawStdEncoding
+	decode := standardBase64.Decode
 	if bytes.IndexByte(text, '-') >= 0 || bytes.IndexByte(text, '_') >= 0 { // far quicker than ContainsAny
-		encoding = base64.RawURLEncoding
+		decode = urlBase64.Decode
 	}
-	// Strict refuses most words that were never encoded, such as "hello!" or "abc".
-	f.data, err = encoding.Strict().AppendDecode(nil, bytes.TrimRight(text, "=\r\n"))
+	text = bytes.TrimRight(text, "=\r\n")
+	data := make([]byte, standardBase64.DecodedLen(len(text)))
+	size, err := decode(data, text)
+	f.data = data[:size]
 	if err != nil {
 		return errors.New(`must be the file's bytes in base64, {"text": …} or the handle of an upload`)
 	}

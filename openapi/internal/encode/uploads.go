@@ -11,6 +11,7 @@ import (
 	"github.com/mcpmount/mcpmount/internal/filelink"
 	"github.com/mcpmount/mcpmount/internal/fit/files"
 	"github.com/mcpmount/mcpmount/internal/inflight"
+	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 	"github.com/mcpmount/mcpmount/openapi/internal/schema"
 	"github.com/mcpmount/mcpmount/openapi/internal/send"
@@ -72,7 +73,7 @@ func (p *Plan) namesUpload(a *Argument, value []byte) bool {
 	if a.Param == nil && p.op.Body.Kind == oas.Text {
 		return files.Handle(value) != ""
 	}
-	return bytes.Contains(value, []byte(schema.UploadMark))
+	return rawjson.ContainsQuoted(value, schema.UploadMark)
 }
 
 func (u *uploads) find(handle string) (*filelink.File, error) {

@@ -28,7 +28,8 @@ func (s *Schema) settleBase64() {
 	}
 }
 
-// standIn consumes the next value if it is text or a handle in place of base64.
+// standIn consumes the next value if it is text or a handle in place of base64. It
+// also checks any other string if it can, as that may be too long to scan twice.
 func (c *Checker) standIn(s *Schema) (_ *Fault, ok bool) {
 	start := c.Offset()
 	ahead := c.Scanner
@@ -43,9 +44,13 @@ func (c *Checker) standIn(s *Schema) (_ *Fault, ok bool) {
 		return nil, false
 	}
 	encoded := files.TextInBase64(value)
-	if encoded == nil {
-		return nil, false
+	switch {
+	case encoded != nil:
+		c.Scanner = ahead
+		return c.mended(s, encoded, start), true
+	case value != nil && value[0] == '"' && s.standsAlone():
+		c.Scanner = ahead
+		return c.scalar(s, value, start), true
 	}
-	c.Scanner = ahead
-	return c.mended(s, encoded, start), true
+	return nil, false
 }

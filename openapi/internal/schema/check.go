@@ -129,11 +129,14 @@ func (c *Checker) value(s *Schema) (f *Fault) {
 			return f
 		}
 	}
-	if s.choices == nil && s.not == nil && s.conditions == nil {
+	if s.standsAlone() {
 		return c.own(s, first)
 	}
 	return c.combined(s, first)
 }
+
+// standsAlone reports whether s involves no other schema for the same value.
+func (s *Schema) standsAlone() bool { return s.choices == nil && s.not == nil && s.conditions == nil }
 
 // own checks the keywords of s that involve no other schema for the same value.
 func (c *Checker) own(s *Schema, first byte) (f *Fault) {
@@ -220,8 +223,7 @@ func (c *Checker) scalar(s *Schema, value []byte, start int) (f *Fault) {
 	}
 	switch got {
 	case String:
-		// Text that is short enough in bytes is short enough in characters.
-		if s.pattern != nil || s.length.min > 0 || (s.length.capped && len(value)-len(`""`) > s.length.max) {
+		if s.pattern != nil || !s.length.surelyHolds(value) {
 			f = s.checkText(rawjson.Unquote(value))
 		}
 	case Integer, Number:
@@ -281,6 +283,14 @@ func (s *Schema) checkText(text []byte) *Fault {
 		return fault("must match the pattern %s", p.text)
 	}
 	return nil
+}
+
+// surelyHolds reports whether a JSON string's bytes show that it has a fitting number of characters.
+func (s span) surelyHolds(quoted []byte) bool {
+	const longest = len(`\ud83d\ude00`)
+	most := len(quoted) - len(`""`)
+	fewest := (most + longest - 1) / longest
+	return fewest >= s.min && (!s.capped || most <= s.max)
 }
 
 func (s span) check(n int, unit string) *Fault {
