@@ -57,11 +57,12 @@ type Page struct {
 	Arguments []byte // those that fetched it
 	List      string // the path of its list
 	Items     [][]byte
-	Before    int // how many items the earlier pages had
+	Main      *query.List // the list, if no path has named it
+	Before    int         // how many items the earlier pages had
 
 	parameters []parameter
-	value      rawjson.Checked
-	remarks    string // its headers, one to a line
+	value      rawjson.Checked // with Main emptied, so that its items are not read again
+	remarks    string          // its headers, one to a line
 	hasList    bool
 }
 
@@ -72,11 +73,20 @@ func NewPage(schemas, arguments []byte, value rawjson.Checked, remarks, at strin
 	for name, schema := range query.Members(schemas) {
 		p.parameters = append(p.parameters, parameter{name, schema})
 	}
-	if named := query.At(value, at); named != nil {
-		within, list := query.FindList(named)
-		p.List = strings.Trim(at+"."+within, ".")
-		p.Items = query.Items(list)
-		p.hasList = list != nil
+	named := query.At(value, at)
+	if named == nil {
+		return p
+	}
+	list := query.FindList(named)
+	if list == nil {
+		return p
+	}
+	p.List = strings.Trim(at+"."+list.At, ".")
+	p.Items = list.Items
+	p.hasList = true
+	if at == "" {
+		p.Main = list
+		p.value = list.Around(value)
 	}
 	return p
 }

@@ -208,10 +208,13 @@ func (f *filter) keep(work *meter, items [][]byte) (kept [][]byte, _ error) {
 		return nil, err
 	}
 	f.work = work
+	members := map[string]node{}
+	list := []node{nil} // a filter selects from a list
+	var root node = list
 	for _, item := range items {
 		clear(f.seen)
-		s := rawjson.Scan(item)
-		if len(f.compiled.Select([]node{f.decode(&s, !f.readsAll)})) > 0 {
+		list[0] = f.decodeItem(item, members)
+		if len(f.compiled.Select(root)) > 0 {
 			kept = append(kept, item)
 		}
 		if err := cmp.Or(f.err, work.check()); err != nil {
@@ -240,23 +243,37 @@ func (f *filter) checkLists(items [][]byte) error {
 	return nil
 }
 
-// decode consumes a value. With onlyNamed it skips the members that the filter does not name.
-func (f *filter) decode(s *rawjson.Scanner, onlyNamed bool) node {
+// decodeItem skips the members that the filter does not name. It empties members, and
+// returns that for an object.
+func (f *filter) decodeItem(item []byte, members map[string]node) node {
+	s := rawjson.Scan(item)
+	if f.readsAll || s.Peek() != '{' {
+		return f.decode(&s)
+	}
+	clear(members)
+	for name := range s.Members() {
+		if strings.Contains(f.text, string(name)) {
+			members[string(name)] = f.decode(&s)
+		} else {
+			s.Value()
+		}
+	}
+	return members
+}
+
+// decode consumes a value.
+func (f *filter) decode(s *rawjson.Scanner) node {
 	switch s.Peek() {
 	case '{':
 		object := map[string]node{}
 		for name := range s.Members() {
-			if key := string(name); onlyNamed && !strings.Contains(f.text, key) {
-				s.Value()
-			} else {
-				object[key] = f.decode(s, false)
-			}
+			object[string(name)] = f.decode(s)
 		}
 		return object
 	case '[':
 		array := []node{}
 		for range s.Elements() {
-			array = append(array, f.decode(s, false))
+			array = append(array, f.decode(s))
 		}
 		return array
 	}
@@ -279,7 +296,11 @@ func (f *filter) decode(s *rawjson.Scanner, onlyNamed bool) node {
 // doubts returns what may have made the filter answer another question than was meant.
 func (f *filter) doubts(items [][]byte, matched int) (notes []string) {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(f.paths))) {
-		values := sample(items, parsePath(name))
+		p := parsePath(name)
+		if matched > 0 && !slices.Contains(f.tested, name) && anyHas(items, p) {
+			continue
+		}
+		values := sample(items, p)
 		switch {
 		case len(values) == 0:
 			return append(notes, fmt.Sprintf("No item has %s; %s.", name, describeItems(items)))

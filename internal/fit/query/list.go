@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"math/big"
 	"slices"
 	"strings"
 	"time"
@@ -12,17 +11,20 @@ import (
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
-// runOnList replaces a.Data by the items or groups that q chooses of its list.
-func (q *Query) runOnList(work *meter, a *Answer) (err error) {
-	at, list := FindList(a.Data)
+// runOnList replaces a.Data by the items or groups that q chooses of its list, which
+// is nil if it has not been found yet.
+func (q *Query) runOnList(work *meter, a *Answer, list *List) (err error) {
+	if list == nil {
+		list = FindList(a.Data)
+	}
 	if list == nil {
 		return fmt.Errorf("the result has no list; %s", Describe(a.Data))
 	}
-	if at != "" {
-		a.List = strings.TrimPrefix(a.List+"."+at, ".")
+	if list.At != "" {
+		a.List = strings.TrimPrefix(a.List+"."+list.At, ".")
 		a.Figures = append(a.Figures, `"at":`+string(rawjson.AppendString(nil, a.List)))
 	}
-	all := Items(list)
+	all := list.Items
 	items := all
 	if q.filter != nil && len(all) > 0 {
 		items, err = q.filter.keep(work, all)
@@ -41,11 +43,11 @@ func (q *Query) runOnList(work *meter, a *Answer) (err error) {
 		return err
 	}
 	if q.Sum != "" {
-		sum, err := sumOf(items, q.Sum)
+		total, err := sumOf(items, q.Sum)
 		if err != nil {
 			return err
 		}
-		a.Figures = append(a.Figures, `"sum":`+sum)
+		a.Figures = append(a.Figures, `"sum":`+total)
 	}
 	switch {
 	case q.Group != "":
@@ -73,8 +75,7 @@ func (q *Query) runOnList(work *meter, a *Answer) (err error) {
 
 // checkPath fails if there are items, and none has the path.
 func checkPath(argument, text string, items [][]byte) error {
-	p := parsePath(text)
-	if len(items) == 0 || slices.ContainsFunc(items, func(item []byte) bool { return p.find(item) != nil }) {
+	if len(items) == 0 || anyHas(items, parsePath(text)) {
 		return nil
 	}
 	if strings.Contains(text, ",") {
@@ -83,19 +84,23 @@ func checkPath(argument, text string, items [][]byte) error {
 	return fmt.Errorf("%s: no item has %.100q; %s", argument, text, describeItems(items))
 }
 
+func anyHas(items [][]byte, p path) bool {
+	return slices.ContainsFunc(items, func(item []byte) bool { return p.find(item) != nil })
+}
+
 func sumOf(items [][]byte, at string) (string, error) {
 	p := parsePath(at)
-	sum := new(big.Rat)
+	var total sum
 	for _, item := range items {
 		for _, value := range p.leaves(item) {
 			if n, ok := parseNumber(value); ok {
-				sum.Add(sum, n.exact())
+				total.add(n)
 			} else if value[0] != 'n' {
 				return "", fmt.Errorf("sum: %.100q has the value %.60s, which is no number", at, value)
 			}
 		}
 	}
-	return decimal(sum), nil
+	return total.String(), nil
 }
 
 // groups returns {"key":…,"count":…} for each value at q.Group, the largest group first.
@@ -135,11 +140,11 @@ func (q *Query) groups(items [][]byte) ([][]byte, error) {
 	for i, g := range groups {
 		rows[i] = fmt.Appendf(nil, `{"key":%s,"count":%d`, g.key, len(g.items))
 		if q.Sum != "" {
-			sum, err := sumOf(g.items, q.Sum)
+			total, err := sumOf(g.items, q.Sum)
 			if err != nil {
 				return nil, err
 			}
-			rows[i] = AppendMember(rows[i], "sum", []byte(sum))
+			rows[i] = AppendMember(rows[i], "sum", []byte(total))
 		}
 		rows[i] = append(rows[i], '}')
 	}
@@ -157,6 +162,7 @@ const (
 // A sortable is an item and its value at the path that is sorted by.
 type sortable struct {
 	item   []byte
+	place  int // among the items, which settles a tie
 	kind   int
 	number number
 	time   time.Time
@@ -186,6 +192,17 @@ func newSortable(item []byte, p path) sortable {
 	return s
 }
 
+// compare orders two values of one kind.
+func (s *sortable) compare(other *sortable) int {
+	switch s.kind {
+	case numberKind:
+		return s.number.compare(other.number)
+	case timeKind:
+		return s.time.Compare(other.time)
+	}
+	return bytes.Compare(s.text, other.text)
+}
+
 // sortBy sorts items, which are among all, by a path with "-" before it for
 // descending order. Items without a value come last.
 func sortBy(items [][]byte, key string, all [][]byte) error {
@@ -194,24 +211,22 @@ func sortBy(items [][]byte, key string, all [][]byte) error {
 		return err
 	}
 	p := parsePath(at)
-	rows := make([]*sortable, len(items))
+	values := make([]sortable, len(items))
+	rows := make([]*sortable, len(items)) // which are cheaper to move
 	for i, item := range items {
-		rows[i] = new(newSortable(item, p))
+		values[i] = newSortable(item, p)
+		values[i].place = i
+		rows[i] = &values[i]
 	}
-	slices.SortStableFunc(rows, func(a, b *sortable) int {
+	direction := 1
+	if descending {
+		direction = -1
+	}
+	slices.SortFunc(rows, func(a, b *sortable) int {
 		if a.kind != b.kind {
 			return a.kind - b.kind
 		}
-		if descending {
-			a, b = b, a
-		}
-		switch a.kind {
-		case numberKind:
-			return a.number.compare(b.number)
-		case timeKind:
-			return a.time.Compare(b.time)
-		}
-		return bytes.Compare(a.text, b.text)
+		return cmp.Or(direction*a.compare(b), a.place-b.place)
 	})
 	for i, row := range rows {
 		items[i] = row.item

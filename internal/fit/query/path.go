@@ -52,6 +52,9 @@ func (p path) find(value []byte) (found [][]byte) {
 func (p path) leaves(value []byte) [][]byte { return flatten(p.find(value)) }
 
 func flatten(values [][]byte) (flat [][]byte) {
+	if len(values) == 1 && values[0][0] != '[' {
+		return values
+	}
 	for _, value := range values {
 		if value[0] == '[' {
 			flat = append(flat, Items(value)...)
@@ -102,36 +105,6 @@ func AppendMember(object []byte, name string, value []byte) []byte {
 		object = append(object, ',')
 	}
 	return append(append(rawjson.AppendString(object, name), ':'), value...)
-}
-
-// FindList returns value if it is an array. Else it returns the member that has a usual
-// name for a list, or the largest array among its members or, failing that, among theirs.
-// list is nil if there is none.
-func FindList(value []byte) (at string, list []byte) {
-	if value[0] == '[' {
-		return "", value
-	}
-	consider := func(name string, member []byte) {
-		if member[0] == '[' && len(member) > len(list) {
-			at, list = name, member
-		}
-	}
-	escape := strings.NewReplacer(".", `\.`).Replace
-	for name, member := range Members(value) {
-		if member[0] == '[' && (name == "data" || name == "items" || name == "results") {
-			return name, member
-		}
-		consider(escape(name), member)
-	}
-	if len(list) > len("[]") {
-		return at, list
-	}
-	for outer, object := range Members(value) {
-		for name, member := range Members(object) {
-			consider(escape(outer)+"."+escape(name), member)
-		}
-	}
-	return at, list
 }
 
 // At returns the first value at a path, or nil.

@@ -100,6 +100,11 @@ func (a *Answer) Count(name string, n int) {
 
 // Run answers q about value. Its errors say what value has.
 func (q *Query) Run(ctx context.Context, value rawjson.Checked) (*Answer, error) {
+	return q.RunWithList(ctx, value, nil)
+}
+
+// RunWithList is Run for a caller that has FindList(value) already, whose items it may reorder.
+func (q *Query) RunWithList(ctx context.Context, value rawjson.Checked, list *List) (*Answer, error) {
 	a := &Answer{Data: value}
 	if q.At != "" {
 		found := parsePath(q.At).find(value)
@@ -111,11 +116,12 @@ func (q *Query) Run(ctx context.Context, value rawjson.Checked) (*Answer, error)
 			a.Data = joinLists(found)
 		}
 		a.List = q.At
+		list = nil
 	}
 	work := newMeter(ctx)
 	cutsItems := q.cuts() && q.grep == nil && a.Data[0] != '"' && (len(q.Decode) == 0 || a.Data[0] == '[')
 	if q.needsList() || cutsItems {
-		if err := q.runOnList(work, a); err != nil {
+		if err := q.runOnList(work, a, list); err != nil {
 			return nil, err
 		}
 	}
@@ -154,11 +160,13 @@ func (q *Query) chooseFields(a *Answer) error {
 		paths[i] = strings.TrimPrefix(path, a.List+".")
 	}
 	missed, err := a.selectFields(paths)
-	if at, _ := FindList(a.Data); len(missed) == len(paths) && at != "" {
-		for i, path := range paths {
-			paths[i] = at + "." + path
+	if len(missed) == len(paths) {
+		if list := FindList(a.Data); list != nil && list.At != "" {
+			for i, path := range paths {
+				paths[i] = list.At + "." + path
+			}
+			missed, err = a.selectFields(paths)
 		}
-		missed, err = a.selectFields(paths)
 	}
 	switch {
 	case err != nil:
@@ -196,8 +204,8 @@ func Describe(value []byte) string {
 		return describeItems(Items(value))
 	case '{':
 		text := "it has " + memberNames([][]byte{value})
-		if path, list := FindList(value); len(list) > len("[]") {
-			text += "; in " + path + ", " + describeItems(Items(list))
+		if list := FindList(value); list != nil && len(list.Items) > 0 {
+			text += "; in " + list.At + ", " + describeItems(list.Items)
 		}
 		return text
 	case '"':

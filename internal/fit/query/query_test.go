@@ -159,6 +159,43 @@ func TestNumbersStayExact(t *testing.T) {
 }
 
 // Package regexp is the oracle for the shortcut that passes lines over.
+func TestSumsAreExact(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	for range 300 {
+		var numbers []string
+		want := new(big.Rat)
+		for range 1 + random.IntN(20) {
+			text := fmt.Sprint(random.Int64() >> random.IntN(64))
+			text = []string{"", "-"}[random.IntN(2)] + text + []string{"", ".5", ".007", ".10", "e-3", ".25E2"}[random.IntN(6)]
+			numbers = append(numbers, text)
+			want.Add(want, testkit.Must(parseRat(text)))
+		}
+		answer := ask(t.Context(), "["+strings.Join(numbers, ",")+"]", query.Spec{Sum: "@"})
+		if got := testkit.Must(parseRat(string(rawjson.Member([]byte(answer), "sum")))); got.Cmp(want) != 0 {
+			t.Fatalf("%v gave %s, want %s", numbers, answer, want.FloatString(3))
+		}
+	}
+}
+
+func TestFindList(t *testing.T) {
+	for value, want := range map[string]string{
+		`[1,2]`:                                    ` [1 2] []`,
+		`{"a":[1,2,3],"items":[4],"z":0}`:          `items [4] {"a":[1,2,3],"items":[],"z":0}`,
+		`{"a":[1],"b.c":[2,3],"d":[4]}`:            `b\.c [2 3] {"a":[1],"b.c":[],"d":[4]}`,
+		`{"o":{"a":[1,2,3]},"b":[4]}`:              `b [4] {"o":{"a":[1,2,3]},"b":[]}`,
+		`{"a":[],"o":{"b":[1,2],"c":[3]},"d":[]}`:  `o.b [1 2] {"a":[],"o":{"b":[],"c":[3]},"d":[]}`,
+		`{"o":{"b":[]},"a":[]}`:                    `a [] {"o":{"b":[]},"a":[]}`,
+		`{"o":{"p":{"a":[1]}},"items":"no array"}`: "",
+		`"text"`: "",
+	} {
+		got := ""
+		if list := query.FindList([]byte(value)); list != nil {
+			got = fmt.Sprintf("%s %s %s", list.At, list.Items, list.Around([]byte(value)))
+		}
+		testkit.Equal(t, value, got, want)
+	}
+}
+
 func TestGrepFindsWhatItsPatternMatches(t *testing.T) {
 	random := rand.New(rand.NewPCG(16, 3))
 	join := func(n int, parts ...string) (text string) {

@@ -75,6 +75,7 @@ func (h *helperCall) fetch(ctx context.Context, s step, r *request, left *allowa
 		fetched.Value, fetched.Caveat, err = h.followPages(ctx, s.tool, page, left)
 	} else {
 		fetched.Caveat = partOfList(page)
+		fetched.list = page.Main
 	}
 	if remark := unusual(content{remarks: c.remarks}); remark != "" {
 		fetched.Caveat = strings.TrimSpace(fetched.Caveat + " " + remark + ".")

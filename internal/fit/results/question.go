@@ -27,6 +27,7 @@ type source struct {
 	kept.Result
 	handle string        // "" until it is kept
 	others []mcp.Content // the blocks of a fresh result that are no text
+	list   *query.List   // of a fresh result, if it has been found
 	isList bool          // a fresh result is a list, or a page of one
 }
 
@@ -96,7 +97,7 @@ func (h *helperCall) keep(ctx context.Context, s *source) {
 
 // ask answers q about s.
 func (h *helperCall) ask(ctx context.Context, s *source, q *query.Query) *mcp.CallToolResult {
-	a, err := h.evaluate(ctx, q, s.Value)
+	a, err := h.evaluate(ctx, q, s)
 	if err != nil {
 		return h.wrongQuestion(ctx, s, err)
 	}
@@ -182,7 +183,7 @@ func (h *helperCall) askEach(ctx context.Context, steps []step, r *request, q *q
 		if s == nil {
 			continue
 		}
-		a, err := h.evaluate(ctx, q, s.Value)
+		a, err := h.evaluate(ctx, q, s)
 		if err != nil {
 			return failure(fmt.Errorf("item %d: %w", i, err)), nil
 		}

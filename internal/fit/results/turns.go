@@ -5,7 +5,6 @@ import (
 	"hash/crc32"
 
 	"github.com/mcpmount/mcpmount/internal/fit/query"
-	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
 // turns lets a caller have one question worked out at a time. A question to a kept
@@ -21,13 +20,13 @@ func newTurns() *turns {
 	return &t
 }
 
-// evaluate answers q about value, in the caller's turn.
-func (h *helperCall) evaluate(ctx context.Context, q *query.Query, value rawjson.Checked) (*query.Answer, error) {
+// evaluate answers q about s, in the caller's turn.
+func (h *helperCall) evaluate(ctx context.Context, q *query.Query, s *source) (*query.Answer, error) {
 	turn := h.turns[crc32.ChecksumIEEE([]byte(h.inv.Caller.Party().String()))%256]
 	select {
 	case turn <- struct{}{}:
 		defer func() { <-turn }()
-		return q.Run(ctx, value)
+		return q.RunWithList(ctx, s.Value, s.list)
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
