@@ -23,12 +23,29 @@ func (s *Store) prepareFolder() (err error) {
 	}
 	s.mu.Unlock()
 
-	if isDue && s.Dir != "" {
-		sweep(s.Dir)
-	} else if isDue {
-		sweepTemporaryFolders()
+	if isDue {
+		sweepAll(s.Dir)
 	}
 	return err
+}
+
+// abandonedAfter is the time by which a process that runs has deleted what expired.
+const abandonedAfter = time.Minute
+
+// sweepAfterStart deletes what an earlier process has left, even if no link is made again:
+// first what has expired, and later the rest. Many apps end without a Shutdown.
+func sweepAfterStart(dir string, ttl time.Duration) []*time.Timer {
+	sweep := func() { sweepAll(dir) }
+	return []*time.Timer{time.AfterFunc(abandonedAfter, sweep), time.AfterFunc(ttl+2*abandonedAfter, sweep)}
+}
+
+// sweepAll sweeps the folder that the app named or, if that is "", all temporary ones.
+func sweepAll(dir string) {
+	if dir != "" {
+		sweep(dir)
+	} else {
+		sweepTemporaryFolders()
+	}
 }
 
 func (s *Store) dropTemporaryFolder() {
@@ -51,7 +68,6 @@ func sweep(dir string) (found bool) {
 }
 
 func sweepTemporaryFolders() {
-	const abandonedAfter = time.Minute // by then, a process that runs has deleted what expired
 	all, _ := os.ReadDir(os.TempDir())
 	for _, folder := range all {
 		if !folder.IsDir() || !strings.HasPrefix(folder.Name(), tempPrefix) {

@@ -59,6 +59,7 @@ type Config struct {
 // A Store holds the files of one endpoint.
 type Store struct {
 	Config
+	sweeps []*time.Timer
 
 	mu      sync.Mutex
 	dir     string            // "" while there is no temporary folder
@@ -92,9 +93,9 @@ type entry struct {
 	expiry *time.Timer
 }
 
-// New returns a Store. It touches no file until the first link is made.
+// New returns a Store. It writes no file until the first link is made.
 func New(cfg Config) *Store {
-	return &Store{Config: cfg, dir: cfg.Dir, entries: map[string]*entry{}, used: map[string]int64{}}
+	return &Store{Config: cfg, sweeps: sweepAfterStart(cfg.Dir, cfg.TTL), dir: cfg.Dir, entries: map[string]*entry{}, used: map[string]int64{}}
 }
 
 func digest(text string) string {
@@ -225,6 +226,9 @@ func (s *Store) remove(id string) {
 // Close stops the Store's timers, and deletes its temporary folder. What is in a
 // folder that the app named stays, for other replicas and the next start.
 func (s *Store) Close() {
+	for _, timer := range s.sweeps {
+		timer.Stop()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, e := range s.entries {

@@ -69,6 +69,25 @@ func TestFilesOfAnEndedProcessAreSwept(t *testing.T) {
 	})
 }
 
+func TestARestartClearsTheTemporaryFolderWithoutANewLink(t *testing.T) {
+	temp := t.TempDir()
+	t.Setenv("TMPDIR", temp)
+	synctest.Test(t, func(t *testing.T) {
+		left := filepath.Join(temp, "mcpmount-files-1")
+		killed := newStore(left)
+		token, _, _ := killed.NewUpload(filelink.Owner{}, "")
+		put(killed, token, "a")
+		killed.Close() // which leaves a folder that it was given
+		testkit.Equal(t, "dating it by the test's clock", os.Chtimes(left, time.Now(), time.Now()), nil)
+
+		defer newStore("").Close()
+		time.Sleep(time.Hour - time.Second)
+		testkit.Equal(t, "the files that are still good", len(testkit.Must(os.ReadDir(left))), 2)
+		time.Sleep(5 * time.Minute)
+		testkit.Equal(t, "what is left", len(testkit.Must(os.ReadDir(temp))), 0)
+	})
+}
+
 func TestOneOfManyUploadsWins(t *testing.T) {
 	dir := t.TempDir()
 	replicas := []*filelink.Store{newStore(dir), newStore(dir)}
