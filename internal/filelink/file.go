@@ -114,6 +114,7 @@ type Writer struct {
 	id      string
 	link    link
 	part    *os.File // nil once it has ended
+	start   int64    // of the file's bytes in part
 	written int64
 }
 
@@ -129,7 +130,7 @@ func (s *Store) tooLarge() error {
 
 // write begins the file of a link. The part is also a lock among replicas.
 func (s *Store) write(id string, l link, label Label) (*Writer, error) {
-	part, err := os.OpenFile(s.path(id, partSuffix), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	part, err := os.OpenFile(s.path(id, partSuffix), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return nil, errBusy
 	} else if err != nil {
@@ -140,7 +141,10 @@ func (s *Store) write(id string, l link, label Label) (*Writer, error) {
 		w.Abort()
 		return nil, errUsed
 	}
-	if err := json.NewEncoder(part).Encode(Label{baseName(label.Name), mediaType(label.Type)}); err != nil {
+	head, _ := json.Marshal(Label{baseName(label.Name), mediaType(label.Type)}) // strings
+	head = append(head, '\n')
+	w.start = int64(len(head))
+	if _, err := part.Write(head); err != nil {
 		w.Abort()
 		return nil, s.fault(err)
 	}
@@ -164,6 +168,15 @@ func (w *Writer) Write(p []byte) (int, error) {
 		return 0, w.store.fault(err)
 	}
 	return len(p), nil
+}
+
+// ReadBack returns the first bytes that were written. Its errors are fit for the client.
+func (w *Writer) ReadBack(size int) ([]byte, error) {
+	data := make([]byte, size)
+	if _, err := w.part.ReadAt(data, w.start); err != nil {
+		return nil, w.store.fault(err)
+	}
+	return data, nil
 }
 
 // Commit makes the file whole, and returns it.

@@ -50,6 +50,7 @@ type collector struct {
 	progress  time.Time
 	reserved  int
 	download  *Download // nil unless the body has gone to disk
+	stashed   bool      // the body has been stashed, or could not be
 	stoppedAt time.Time // when the request was cancelled for a limit
 	overdue   string    // the limit on time that it ran into
 	closed    bool
@@ -157,6 +158,9 @@ func (c *collector) keep(p []byte) {
 	} else if err := c.reserve(copies * len(p)); err != nil {
 		r.Cut = err.Error()
 	}
+	if c.stash(p) {
+		return
+	}
 	switch {
 	case r.Cut != "":
 		size := min(Preview, c.config.MaxBytes)
@@ -166,7 +170,11 @@ func (c *collector) keep(p []byte) {
 		r.Body = bytes.Clone(p)
 	default:
 		if len(p) > cap(r.Body)-len(r.Body) { // append alone grows a large slice by a quarter
-			r.Body = slices.Grow(r.Body, max(len(p), min(len(r.Body), c.config.MaxBytes-len(r.Body))))
+			more := len(r.Body)
+			if rest := r.length - len(r.Body); rest > 0 { // a declared length is believed step by step
+				more = min(rest, 16*len(r.Body))
+			}
+			r.Body = slices.Grow(r.Body, max(len(p), min(more, c.config.MaxBytes-len(r.Body))))
 		}
 		r.Body = append(r.Body, p...)
 	}

@@ -21,7 +21,8 @@ type Download struct {
 	URL   string
 	File  *filelink.File // nil until it is whole
 
-	writer *filelink.Writer
+	writer  *filelink.Writer
+	isStash bool // the body is not too long yet, and comes back unless it becomes so
 }
 
 // Label returns what the response calls its body.
@@ -37,35 +38,90 @@ func (r *Response) isFile() bool {
 	return r.Status >= http.StatusOK && r.Status < http.StatusMultipleChoices && r.encodings == nil && (isAttachment || !isData)
 }
 
+// startDownload gives the response an empty file, and reports false if it can have none.
+func (c *collector) startDownload() bool {
+	if !c.config.Downloads || !c.inv.ForModel() || !c.response.isFile() {
+		return false
+	}
+	links, err := files.LinksOf(&c.ctx, c.inv)
+	if err != nil {
+		return false
+	}
+	url, writer, err := links.Download(c.response.Label())
+	if err != nil {
+		return false
+	}
+	c.download = &Download{Links: links, URL: url, writer: writer}
+	return true
+}
+
 // spill writes p to the response's file, and first moves the body there. It reports
 // false if the response can have none.
 func (c *collector) spill(p []byte) bool {
-	r := &c.response
-	if c.download == nil {
-		if !c.config.Downloads || !c.inv.ForModel() || !r.isFile() {
-			return false
-		}
-		links, err := files.LinksOf(&c.ctx, c.inv)
-		if err != nil {
-			return false
-		}
-		url, writer, err := links.Download(r.Label())
-		if err != nil {
-			return false
-		}
-		c.download = &Download{Links: links, URL: url, writer: writer}
-		_, err = writer.Write(r.Body)
-		r.Body = nil
-		c.release()
-		if err != nil {
-			r.Cut = err.Error()
-			return true
-		}
+	if c.download == nil && !c.startDownload() {
+		return false
 	}
-	if _, err := c.download.writer.Write(p); err != nil {
+	r := &c.response
+	c.download.isStash = false
+	err := c.download.write(r.Body, p)
+	r.Body = nil
+	c.release()
+	if err != nil {
 		r.Cut = err.Error()
 	}
 	return true
+}
+
+func (d *Download) write(parts ...[]byte) error {
+	for _, part := range parts {
+		if len(part) == 0 {
+			continue
+		}
+		if _, err := d.writer.Write(part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stashFrom is how much of a file of unknown length is collected in memory.
+const stashFrom = 2 << 20
+
+// stash is spill for a file that may yet prove too long, so that it does not fill memory
+// first. It changes no outcome: the bytes stay reserved, and when it reports false, as
+// for a response that is cut, those before p are in the body again.
+func (c *collector) stash(p []byte) bool {
+	r := &c.response
+	if len(r.Body) >= stashFrom && r.length < 0 && r.Cut == "" && !c.stashed {
+		c.stashed = true
+		if !c.startDownload() {
+			return false
+		}
+		c.download.isStash = true
+	}
+	if c.download == nil {
+		return false
+	}
+	if r.Cut != "" || c.download.write(r.Body, p) != nil {
+		c.unstash(r.Size - len(p))
+		return false
+	}
+	r.Body = nil
+	return true
+}
+
+// unstash takes the body, of this size, back from its file, and deletes that.
+func (c *collector) unstash(size int) {
+	r := &c.response
+	if r.Body == nil {
+		var err error
+		r.Body, err = c.download.writer.ReadBack(size)
+		if err != nil {
+			r.Cut = err.Error()
+		}
+	}
+	c.download.writer.Abort()
+	c.download = nil
 }
 
 // dropDownload deletes the file of a closed collector, unless keepDownload has kept it.
@@ -78,6 +134,10 @@ func (c *collector) dropDownload() {
 // keepDownload gives the response its file, if that is whole and has no secret of the server's in it.
 func (c *collector) keepDownload(secrets []secret) {
 	r, d := &c.response, c.download
+	if d != nil && d.isStash {
+		c.unstash(r.Size)
+		return
+	}
 	if d == nil || r.Cut != "" || r.Failed || !r.isFile() {
 		return
 	}
