@@ -61,11 +61,11 @@ const shortRun = 16
 func escapeBlock(out *escapedBlock, text *window) (size int, ok bool) {
 	var n, copied uint8
 	for mask := blockSpecials(text[:]); mask != 0; mask &= mask - 1 {
-		at := uint8(bits.TrailingZeros64(mask)) % blockSize
+		at := uint8(bits.TrailingZeros64(mask)) % blockSize //nolint:gosec // at most 63
 		if at-copied <= shortRun {
 			*(*[shortRun]byte)(out[n:]) = [shortRun]byte(text[copied%blockSize:])
 		} else {
-			run := [blockSize]byte(text[copied%blockSize:])
+			run := [blockSize]byte(text[copied%blockSize:]) // a copy without this step is a call
 			*(*[blockSize]byte)(out[n:]) = run
 		}
 		n += at - copied

@@ -128,6 +128,21 @@ func TestCompact(t *testing.T) {
 	}
 }
 
+func TestSkipTakesOnlyItsOwnText(t *testing.T) {
+	text := []byte(`[[1], [1]]`)
+	var skipped []bool
+	s := rawjson.Scan(text)
+	for range s.Elements() {
+		skipped = append(skipped, s.Skip(text[6:9]))
+		if !skipped[len(skipped)-1] {
+			s.Value()
+		}
+	}
+	if !slices.Equal(skipped, []bool{false, true}) || s.End() != nil {
+		t.Errorf("skipped %v, and ended with %v", skipped, s.End())
+	}
+}
+
 func TestDepthLimit(t *testing.T) {
 	nested := func(depth int) []byte { return []byte(strings.Repeat("[", depth) + strings.Repeat("]", depth)) }
 	if _, err := rawjson.Check(nested(rawjson.MaxDepth)); err != nil {

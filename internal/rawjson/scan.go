@@ -164,6 +164,17 @@ func (s *Scanner) Value() []byte {
 	return b[start:s.pos:s.pos]
 }
 
+// Skip consumes the next value unread, if known is that very slice of the text, as an
+// earlier scan has returned it. It reports whether it did.
+func (s *Scanner) Skip(known []byte) bool {
+	start := s.Offset()
+	if len(known) == 0 || len(known) > len(s.text)-start || &known[0] != &s.text[start] {
+		return false
+	}
+	s.pos += len(known)
+	return true
+}
+
 // Compact is Value without the white space between tokens. If there is none, the
 // result shares memory with the text.
 func (s *Scanner) Compact() Checked { return s.compact(0) }

@@ -204,9 +204,10 @@ func skipString(b []byte, i int) int {
 	}
 	for i < len(b) {
 		block := i
-		for mask := blockSpecials(b[block:]); mask != 0; mask &= mask - 1 {
-			switch at := block + bits.TrailingZeros64(mask); {
-			case at < i: // it is escaped
+		for mask := blockSpecials(b[block:]); mask != 0; {
+			at := block + bits.TrailingZeros64(mask)
+			mask = afterEscape(mask)
+			switch {
 			case b[at] == '"':
 				return at + 1
 			case b[at] != '\\' || at+1 == len(b):
@@ -225,6 +226,14 @@ func skipString(b []byte, i int) int {
 	return ^len(b)
 }
 
+// isHex is a table, as no processor can predict whether a digit or a letter comes next.
+var isHex = func() (table [256]bool) {
+	for _, c := range "0123456789abcdefABCDEF" {
+		table[c] = true
+	}
+	return table
+}()
+
 // skipUnicodeEscape starts at a backslash that is not the last byte.
 func skipUnicodeEscape(b []byte, start int) int {
 	if b[start+1] != 'u' {
@@ -232,7 +241,7 @@ func skipUnicodeEscape(b []byte, start int) int {
 	}
 	end := start + len(`\u0000`)
 	for i := start + len(`\u`); i < end; i++ {
-		if i >= len(b) || (b[i]-'0' > 9 && b[i]|0x20-'a' > 5) {
+		if i >= len(b) || !isHex[b[i]] {
 			return ^i
 		}
 	}

@@ -51,6 +51,13 @@ func blockSpecials(b []byte) (mask uint64) {
 	return mask
 }
 
+// afterEscape clears the lowest bit of a mask, and the bit of the byte after it, which
+// a backslash escapes.
+func afterEscape(mask uint64) uint64 {
+	lowest := mask & -mask
+	return mask &^ (lowest | lowest<<1)
+}
+
 // wordSpecials is blockSpecials for eight bytes.
 func wordSpecials(b []byte) uint64 {
 	const gather = 0x0002040810204081 // moves the high bit of byte i to bit 56+i

@@ -22,10 +22,10 @@ func Unquote(value []byte) []byte {
 	}
 	text := make([]byte, 0, len(value))
 	copied := 1
-	for block := 1; block < len(value); block += blockSize {
-		for mask := blockSpecials(value[block:]); mask != 0; mask &= mask - 1 {
+	for block := 1; block < len(value); block = max(copied, block+blockSize) {
+		for mask := blockSpecials(value[block:]); mask != 0; mask = afterEscape(mask) {
 			at := block + bits.TrailingZeros64(mask)
-			if at < copied { // it is escaped
+			if at < copied { // the second half of a surrogate pair
 				continue
 			}
 			text = appendRun(text, value[copied:], at-copied)
