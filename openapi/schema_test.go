@@ -40,7 +40,7 @@ func TestValidation(t *testing.T) {
 		`{"type":"boolean"}`:                                                             {`"true"`, `true`, `"yes"`, `!a boolean`, `1`, `!a boolean`},
 		`{"type":"integer","maximum":9007199254740992,"minimum":"1"}`:                    {`9007199254740992`, ``, `9007199254740993`, `!at most 9007199254740992`, `0`, `!at least 1`, `1e999999999999`, `!at most`},
 		`{"type":"number","exclusiveMinimum":0,"multipleOf":0.01}`:                       {`19.99`, ``, `0.0`, `!greater than 0`, `0.001`, `!multiple of 0.01`},
-		`{"type":"string","minLength":2,"maxLength":3}`:                                  {`"猫猫猫"`, ``, `"\u732b"`, `!at least 2 characters, not 1`, `"abcd"`, `!at most 3`},
+		`{"type":"string","minLength":2,"maxLength":3}`:                                  {`"猫猫猫"`, ``, `"\u732b"`, `!at least 2 characters, not 1`, `"\ud83d\ude00"`, `!at least 2 characters, not 1`, `"abcd"`, `!at most 3`},
 		`{"type":"string","pattern":"^[\\u0041-\\u005A]+$"}`:                             {`"AZ"`, ``, `"a"`, `!pattern`},
 		`{"type":"string","pattern":"^[a-z]{1, 3}$"}`:                                    {`"ab"`, ``},
 		`{"type":"string","format":"email"}`:                                             {`"left to the API"`, ``},

@@ -10,9 +10,10 @@ import (
 // A List is the main array in a value.
 type List struct {
 	At    string // its path; "" for the value itself
+	Text  []byte // a part of the value
 	Items [][]byte
 
-	start, end int // its place in the value
+	start int // of Text in the value
 }
 
 // FindList returns value if it is an array. Else it returns the member that has a usual
@@ -41,19 +42,17 @@ func FindList(value []byte) *List {
 		}
 	}
 	switch {
-	case len(outer.Items) == 0 && inner.size() > outer.size():
+	case len(outer.Items) == 0 && len(inner.Text) > len(outer.Text):
 		return &inner
-	case outer.size() > 0:
+	case outer.Text != nil:
 		return &outer
 	}
 	return nil
 }
 
-func (l *List) size() int { return l.end - l.start }
-
 // Around returns the value that l was found in, with l emptied.
 func (l *List) Around(value []byte) []byte {
-	return slices.Concat(value[:l.start], []byte("[]"), value[l.end:])
+	return slices.Concat(value[:l.start], []byte("[]"), value[l.start+len(l.Text):])
 }
 
 type listFinder struct {
@@ -73,8 +72,8 @@ func (f *listFinder) consider(largest *List, names ...[]byte) {
 		items = append(items, f.Value())
 	}
 	f.spare = items
-	size := len(f.Since(start))
-	if size <= largest.size() {
+	text := f.Since(start)
+	if len(text) <= len(largest.Text) {
 		return
 	}
 	path := make([]string, len(names))
@@ -82,5 +81,5 @@ func (f *listFinder) consider(largest *List, names ...[]byte) {
 		path[i] = strings.ReplaceAll(string(name), ".", `\.`)
 	}
 	f.spare = largest.Items
-	*largest = List{At: strings.Join(path, "."), Items: items, start: start, end: start + size}
+	*largest = List{At: strings.Join(path, "."), Text: text, Items: items, start: start}
 }

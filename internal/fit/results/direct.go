@@ -109,12 +109,16 @@ func (f *fitter) fit(ctx context.Context, req *mcp.CallToolRequest, result *mcp.
 	}
 	room := maxBytes - len(strings.Join(whole.remarks, "")) - len(`{"`+DriftMember+`":}`)
 	limit := shorten.Limit{Bytes: room, Argument: fieldsArgument, Rest: func() shorten.Rest {
-		caveat := partOfList(pageOf(tool, req.Params.Arguments, whole, ""))
+		page := pageOf(tool, req.Params.Arguments, whole, "")
+		caveat := partOfList(page)
 		keep := kept.Result{Tools: []string{req.Params.Name}, Value: whole.value, Caveat: caveat}
 		rest := f.keepRest(ctx, inv, inflight.CallerOf(ctx, req), keep)
 		rest.Advice = strings.TrimSpace(caveat + " " + rest.Advice)
 		if rest.Handle != "" && fields == nil {
 			rest.Bytes = min(room, previewBytes)
+		}
+		if page.Main != nil {
+			rest.List, rest.Items = page.Main.Text, len(page.Main.Items)
 		}
 		return rest
 	}}

@@ -37,11 +37,11 @@ type step struct {
 
 // find returns the named tool if the caller may see it.
 func (h *helperCall) find(name string) (*mcp.Tool, error) {
+	if i := slices.IndexFunc(h.tools, func(tool *mcp.Tool) bool { return tool.Name == name }); i >= 0 {
+		return h.tools[i], nil
+	}
 	var similar []string
 	for _, tool := range h.tools {
-		if tool.Name == name {
-			return tool, nil
-		}
 		if len(similar) < 5 && strings.Contains(strings.ToLower(tool.Name), strings.ToLower(name)) {
 			similar = append(similar, tool.Name)
 		}

@@ -30,6 +30,8 @@ type omission struct {
 // A fitter shortens one value.
 type fitter struct {
 	omitted []omission // the outer before the inner
+	list    []byte     // see Rest
+	items   int
 }
 
 // A place is where a value lies in the tool's own result.
@@ -104,7 +106,7 @@ func characterSize(text []byte) int {
 func (f *fitter) fitParts(dst, value []byte, room int, at place) []byte {
 	isArray := value[0] == '['
 	room -= len("[]")
-	parts, total := split(value, room, at.items)
+	parts, total := f.split(value, room, at.items)
 	kept, share := plan(parts, room, isArray, len(parts) == total)
 	if isArray {
 		f.omit(at, kept, total, "items")
@@ -136,12 +138,15 @@ func (f *fitter) fitParts(dst, value []byte, room int, at place) []byte {
 // split returns the first parts of an array or object, as many as could
 // possibly fit in room, and how many it has. It reads no further than that if
 // an array's items have been counted.
-func split(value []byte, room, counted int) (parts []part, total int) {
+func (f *fitter) split(value []byte, room, counted int) (parts []part, total int) {
+	if len(value) == len(f.list) && &value[0] == &f.list[0] {
+		counted = f.items
+	}
 	s := rawjson.Scan(value)
 	var quoted []byte
 	add := func(name []byte) {
 		p := part{name: name, head: len(",")}
-		p.value, p.items = countedValue(&s)
+		p.value, p.items = f.countedValue(&s)
 		total++
 		if room < 0 {
 			return
@@ -171,7 +176,10 @@ func split(value []byte, room, counted int) (parts []part, total int) {
 }
 
 // countedValue consumes the next value, and counts its items if it is an array.
-func countedValue(s *rawjson.Scanner) (value []byte, items int) {
+func (f *fitter) countedValue(s *rawjson.Scanner) (value []byte, items int) {
+	if s.Skip(f.list) {
+		return f.list, f.items
+	}
 	if s.Peek() != '[' {
 		return s.Value(), 0
 	}

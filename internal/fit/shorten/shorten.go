@@ -33,6 +33,11 @@ type Rest struct {
 	Advice string
 	Handle string // of the whole value, if it was kept
 	Bytes  int    // to shorten to, if that is less than the Limit's
+
+	// List is an array within the value's own bytes whose Items have been counted
+	// already, so that it is not read again. It may be nil.
+	List  []byte
+	Items int
 }
 
 // Apply returns what fields select of value. If that is too large, or there is
@@ -71,7 +76,7 @@ func (l Limit) Apply(value rawjson.Checked, fields *Fields) rawjson.Checked {
 	head := l.head(strings.TrimSpace(fmt.Sprintf("%s This result has %d bytes and was shortened. %s", note, len(value), rest.Advice)))
 	listRoom := min(l.Bytes/5, 1500)
 	room := l.Bytes - len(head) - listRoom - len(`,"omitted":[],"moreOmitted":1000000000,"data":}`)
-	var f fitter
+	f := fitter{list: rest.List, items: rest.Items}
 	data := f.fit(nil, value, max(room, minShare), place{view: root})
 	return withData(appendOmitted(head, f.omitted, listRoom), data)
 }

@@ -83,6 +83,20 @@ func TestACursorAfterTheBulkIsKept(t *testing.T) {
 	}
 }
 
+func TestAListThatIsCountedAlreadyChangesNothing(t *testing.T) {
+	list := "[" + strings.Repeat(`{"name":"Rex"},`, 499) + `{"name":"Tom"}]`
+	for _, around := range []string{`%s`, `{"a":[1],"pets":%s,"next":2}`, `{"page":{"pets":%s}}`, `{"a":%s,"b":%[1]s}`} {
+		value := fmt.Appendf(nil, around, list)
+		start := strings.LastIndex(string(value), list)
+		limit := shorten.Limit{Bytes: shorten.MinBytes}
+		want := limit.Apply(value, nil)
+		limit.Rest = func() shorten.Rest { return shorten.Rest{List: value[start : start+len(list)], Items: 500} }
+		if got := limit.Apply(value, nil); string(got) != string(want) {
+			t.Errorf("%s gave %s, want %s", around, got, want)
+		}
+	}
+}
+
 func TestFollowingRestReadsEverything(t *testing.T) {
 	list, table := make([]int, 3000), map[string]int{}
 	for i := range list {
