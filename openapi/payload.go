@@ -99,7 +99,7 @@ func (p *payload) readJSON() bool {
 // readText decodes p. The decoder replaces what is no character, and never fails.
 func (p *payload) readText(charset encoding.Encoding) {
 	p.isText = true
-	if charset == unicode.UTF8 && utf8.Valid(p.data) {
+	if charset == unicode.UTF8 && rawjson.ValidUTF8(p.data) {
 		return
 	}
 	decoder := transform.Chain(unicode.BOMOverride(charset.NewDecoder()), runes.ReplaceIllFormed())

@@ -42,7 +42,9 @@ func Of(tool *mcp.Tool) (meta ToolMeta) {
 	}
 	if value := tool.Meta[MetaKey]; value != nil {
 		encoded, _ := rawjson.Append(nil, value)
-		_ = json.Unmarshal(encoded, &meta) // hosts ignore what is malformed too
+		var decoded ToolMeta                  // not meta, which would then be allocated for every tool
+		_ = json.Unmarshal(encoded, &decoded) // hosts ignore what is malformed too
+		meta = decoded
 	}
 	if meta.ResourceURI == "" {
 		meta.ResourceURI, _ = tool.Meta["ui/resourceUri"].(string) // the deprecated spelling
