@@ -29,7 +29,7 @@ func (t *tool) result(inv *inflight.Invocation, resp *send.Response, modern bool
 		}
 	}
 	// A handler that puts the result into an object of its own has it encoded anew.
-	if p := readPayload(unredacted); p.isJSON && t.secrets.redactor() != nil {
+	if p := readPayload(unredacted); p.isJSON {
 		pairs = append(pairs, t.secrets.redactor().Replacements(p.data, t.secrets.op.ResponseSchema(resp.Status))...)
 	}
 	var redactions []inflight.Redaction

@@ -2,6 +2,7 @@ package openapi
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -66,24 +67,65 @@ func (c *compiler) newSecrets(op *oas.Operation, allowed bool) *secrets {
 					names.Marked = append(names.Marked, name)
 				}
 			}
+			names.Undeclared = !allowed
 		}
 		return redact.New(names)
 	})}
 }
 
-// hide redacts the body of a response.
+// hide redacts the body of a response, and withholds a linked file that would need it.
 func (s *secrets) hide(resp *send.Response) {
-	r := s.redactor()
-	if r == nil || !r.MayHold(resp.Body) {
+	if resp.Download != nil {
+		if err := s.checkDownload(resp); err != nil {
+			resp.Withhold(err)
+		}
 		return
 	}
-	p := readPayload(resp)
+	if hidden, contentType := s.redacted(resp); hidden != nil {
+		resp.ReplaceBody(hidden, contentType)
+	}
+}
+
+// checkDownload looks at a file of text piece by piece, as at bodies that were cut off.
+func (s *secrets) checkDownload(resp *send.Response) error {
+	piece := &send.Response{Status: resp.Status, ContentType: resp.ContentType, Cut: "it is a piece"}
+	for body, err := range resp.Download.Pieces() {
+		if err != nil {
+			return err
+		}
+		isFirst := piece.Body == nil
+		piece.Body = body
+		if isFirst && !readAsText(piece).isText {
+			return nil
+		}
+		if hidden, _ := s.redacted(piece); hidden != nil {
+			return errors.New("it is a file with secret properties, and too long to redact")
+		}
+	}
+	return nil
+}
+
+// readAsText is readPayload, but finds text under any type, as CSV comes under Excel's.
+func readAsText(resp *send.Response) payload {
+	if p := readPayload(resp); p.isText {
+		return p
+	}
+	return readPayload(&send.Response{Status: resp.Status, Body: resp.Body, Cut: resp.Cut})
+}
+
+// redacted returns the body of resp without its secrets, or nil if it has none.
+func (s *secrets) redacted(resp *send.Response) (hidden []byte, contentType string) {
+	r := s.redactor()
+	if !r.MayHold(resp.Body) {
+		return nil, ""
+	}
+	p := readAsText(resp)
 	start := bytes.TrimSpace(p.data)
 	if !p.isText || len(start) == 0 {
-		return
+		return nil, ""
 	}
 	failed := resp.Status >= http.StatusBadRequest || resp.Failed
-	hidden := p.data
+	hidden = p.data
 	switch {
 	case p.isJSON, start[0] == '{', start[0] == '[', strings.Contains(p.mediaType, "json"), p.mediaType == "text/event-stream":
 		hidden = r.JSON(p.data, s.op.ResponseSchema(resp.Status))
@@ -97,30 +139,25 @@ func (s *secrets) hide(resp *send.Response) {
 		hidden = r.Form(p.data)
 	case failed: // a message may quote a record
 		hidden = r.InText(p.data)
+	case redact.IsTable(p.data):
+		hidden = r.CSV(p.data)
 	}
 	if failed {
 		hidden = r.InStrings(hidden)
 	}
-	if !bytes.Equal(hidden, p.data) {
-		resp.ReplaceBody(hidden, p.mediaType+"; charset=utf-8")
+	if bytes.Equal(hidden, p.data) {
+		return nil, ""
 	}
+	return hidden, p.mediaType + "; charset=utf-8"
 }
 
 // values returns the secrets in a JSON record that has this schema.
 func (s *secrets) values(record []byte, of *schema.Schema) []string {
-	if s.redactor() == nil {
-		return nil
-	}
 	return s.redactor().Values(record, of)
 }
 
 // echoed returns the secret property in a request's body that has the mark of redaction, or "".
-func (s *secrets) echoed(body []byte) string {
-	if s.redactor() == nil {
-		return ""
-	}
-	return s.redactor().Echoed(body)
-}
+func (s *secrets) echoed(body []byte) string { return s.redactor().Echoed(body) }
 
 // isNoPropertyName reports whether a name in Options.Redact is a pattern, a pointer or a list, which would hide nothing.
 func isNoPropertyName(name string) bool {

@@ -8,43 +8,81 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
-// patterns find the secret names, in any case, in each format.
+// separators are those of tables.
+const separators = ",;\t"
+
+// patterns find the names that may be secret, in any case, in each format. The first
+// group of each is what stands before the value, and the second is the name.
 type patterns struct {
-	member, escapedMember, tag, yamlKey, field, column *regexp.Regexp
+	member, escapedMember, element, attribute, yamlKey, field *regexp.Regexp
 }
 
+// wordingPatterns serve all the operations that have no secret names of their own.
+var wordingPatterns = sync.OnceValue(func() *patterns { return newPatterns(nil) })
+
 func newPatterns(names []string) *patterns {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = regexp.QuoteMeta(name)
+	choices := []string{wordingPattern()}
+	for _, name := range names {
+		choices = append(choices, regexp.QuoteMeta(name))
 	}
-	name := "(?i:" + strings.Join(quoted, "|") + ")"
+	name := "((?i:" + strings.Join(choices, "|") + "))"
 	return &patterns{
-		member:        regexp.MustCompile(`"` + name + `"\s*:\s*`),
+		member:        regexp.MustCompile(`("` + name + `"\s*:\s*)`),
 		escapedMember: regexp.MustCompile(`(\\"` + name + `\\"\s*:\s*\\")(?:[^\\"]|\\\\(?:\\.|[^\\"])|\\[^\\"])+`),
-		tag:           regexp.MustCompile(`(<(?:[\w.-]+:)?` + name + `(?:\s[^<>]*[^<>/])?>)(?:<!\[CDATA\[(?s:.*?)(?:\]\]>|\z)|[^<])+|(\s` + name + `=")[^"]+`),
+		element:       regexp.MustCompile(`(<(?:[\w.-]+:)?` + name + `(?:\s[^<>]*[^<>/])?>)(?:<!\[CDATA\[(?s:.*?)(?:\]\]>|\z)|[^<])+`),
+		attribute:     regexp.MustCompile(`(\s` + name + `=")[^"]+`),
 		yamlKey:       regexp.MustCompile(`(?:\A|[\s{,])(["']?` + name + `["']?:)(?:\s|\z)`),
 		field:         regexp.MustCompile(`((?:\A|&)` + name + `=)[^&]+`),
-		column:        regexp.MustCompile(`\A[\s\x{FEFF}"]*` + name + `[\s"]*\z`),
 	}
+}
+
+// The offsets in a match of one of the patterns.
+const (
+	matchEnd   = 1
+	valueStart = 3
+	nameStart  = 4
+	nameEnd    = 5
+)
+
+// hides reports whether text under this name is secret, where no schema says what it is.
+func (r *Redactor) hides(name []byte) bool {
+	return hasName(r.all, name) || (r.names.Undeclared && isCredentialName(name))
+}
+
+// replace hides the values in the matches of pattern.
+func (r *Redactor) replace(pattern *regexp.Regexp, text []byte) (out []byte) {
+	copied := 0
+	for _, match := range pattern.FindAllSubmatchIndex(text, -1) {
+		if r.hides(text[match[nameStart]:match[nameEnd]]) {
+			out = append(out, text[copied:match[valueStart]]...)
+			out = append(out, Mark...)
+			copied = match[matchEnd]
+		}
+	}
+	return append(out, text[copied:]...)
 }
 
 // InText hides the JSON members in text that is not one JSON value.
 func (r *Redactor) InText(text []byte) (out []byte) {
 	for {
-		key := r.patterns().member.FindIndex(text)
-		if key == nil {
+		match := r.patterns().member.FindSubmatchIndex(text)
+		if match == nil {
 			return append(out, text...)
 		}
-		out = append(out, text[:key[1]]...)
-		out = append(out, quotedMark...)
-		text = text[key[1]:]
-		text = text[valueLength(text):]
+		name := text[match[nameStart]:match[nameEnd]]
+		out = append(out, text[:match[valueStart]]...)
+		text = text[match[valueStart]:]
+		isText := bytes.HasPrefix(text, []byte(`"`))
+		if hasName(r.all, name) || (isText && r.hides(name)) {
+			out = append(out, quotedMark...)
+			text = text[valueLength(text):]
+		}
 	}
 }
 
@@ -64,17 +102,17 @@ func valueLength(text []byte) int {
 
 // InStrings hides the members of JSON that is quoted in a string, as an error's message may have it.
 func (r *Redactor) InStrings(text []byte) []byte {
-	return r.patterns().escapedMember.ReplaceAll(text, []byte("${1}"+Mark))
+	return r.replace(r.patterns().escapedMember, text)
 }
 
 // XML hides the text of elements and attributes.
 func (r *Redactor) XML(body []byte) []byte {
-	return r.patterns().tag.ReplaceAll(body, []byte("${1}${2}"+Mark))
+	return r.replace(r.patterns().attribute, r.replace(r.patterns().element, body))
 }
 
 // Form hides the fields of application/x-www-form-urlencoded.
 func (r *Redactor) Form(body []byte) []byte {
-	return r.patterns().field.ReplaceAll(body, []byte("${1}"+Mark))
+	return r.replace(r.patterns().field, body)
 }
 
 // YAML hides the rest of a key's line, and the lines that continue its value. It
@@ -88,31 +126,46 @@ func (r *Redactor) YAML(body []byte) (out []byte) {
 		if keyColumn >= 0 && (indent > keyColumn || isItem || len(bytes.TrimSpace(rest)) == 0) {
 			continue
 		}
-		key := r.patterns().yamlKey.FindSubmatchIndex(line)
-		if key == nil {
+		keys := r.patterns().yamlKey.FindAllSubmatchIndex(line, -1)
+		secret := slices.IndexFunc(keys, func(key []int) bool { return r.hides(line[key[nameStart]:key[nameEnd]]) })
+		if secret < 0 {
 			keyColumn = -1
 			out = append(out, line...)
 			continue
 		}
 		keyColumn = len(line) - len(bytes.TrimLeft(line, " -"))
-		out = append(out, line[:key[3]]...)
+		out = append(out, line[:keys[secret][valueStart]]...)
 		out = append(out, " "+quotedMark+"\n"...)
 	}
 	return out
 }
 
-// CSV hides the columns that the first row names. The first comma, semicolon or tab is the separator.
-func (r *Redactor) CSV(body []byte) []byte {
+// IsTable reports whether text begins like CSV: with two rows of as many columns, and more than one.
+func IsTable(text []byte) bool {
+	reader := newCSVReader(text)
+	header, _ := reader.Read()
+	row, _ := reader.Read()
+	return len(header) > 1 && len(row) == len(header)
+}
+
+// newCSVReader takes the first comma, semicolon or tab as the separator.
+func newCSVReader(body []byte) *csv.Reader {
 	reader := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(body, []byte("\uFEFF"))))
 	reader.LazyQuotes = true
 	reader.FieldsPerRecord = -1
-	if i := bytes.IndexAny(body, ",;\t"); i >= 0 {
+	if i := bytes.IndexAny(body, separators); i >= 0 {
 		reader.Comma = rune(body[i])
 	}
+	return reader
+}
+
+// CSV hides the columns that the first row names.
+func (r *Redactor) CSV(body []byte) []byte {
+	reader := newCSVReader(body)
 	header, _ := reader.Read()
 	secret := make([]bool, len(header))
 	for i, name := range header {
-		secret[i] = r.patterns().column.MatchString(name)
+		secret[i] = r.hides([]byte(strings.Trim(name, "\uFEFF\" \t\r\n")))
 	}
 	if !slices.Contains(secret, true) {
 		return body
@@ -142,9 +195,9 @@ func (r *Redactor) Echoed(body []byte) string {
 	if !bytes.Contains(body, []byte(quotedMark)) {
 		return ""
 	}
-	for _, key := range r.patterns().member.FindAllIndex(body, -1) {
-		if bytes.HasPrefix(body[key[1]:], []byte(quotedMark)) {
-			return string(bytes.Trim(body[key[0]:key[1]], "\": \t\r\n"))
+	for _, match := range r.patterns().member.FindAllSubmatchIndex(body, -1) {
+		if bytes.HasPrefix(body[match[valueStart]:], []byte(quotedMark)) {
+			return string(body[match[nameStart]:match[nameEnd]])
 		}
 	}
 	return ""

@@ -22,16 +22,20 @@ type Names struct {
 	Given       []string // by the user: hidden everywhere; with dots, the end of a path
 	Marked      []string // by the document: hidden unless the response's schema declares them as something else
 	Credentials []string // by their wording: hidden unless it declares them as something other than text
+
+	// Undeclared also hides any text with a credential's name that the schema says nothing of.
+	Undeclared bool
 }
 
 // A Redactor hides the properties that have some Names.
 type Redactor struct {
 	names    Names
+	all      []string // each name, and the last part of each path
 	folded   [][]byte // each name, for MayHold
 	patterns func() *patterns
 }
 
-// New returns a Redactor, or nil if there is nothing to hide.
+// New returns a Redactor.
 func New(names Names) *Redactor {
 	names.Marked = slices.Compact(slices.Sorted(slices.Values(names.Marked)))
 	names.Credentials = slices.Compact(slices.Sorted(slices.Values(names.Credentials)))
@@ -39,11 +43,11 @@ func New(names Names) *Redactor {
 	for _, path := range names.Given {
 		all = append(all, path[strings.LastIndexByte(path, '.')+1:]) // where there is no structure to go by
 	}
-	if len(all) == 0 {
-		return nil
-	}
 	all = slices.Compact(slices.Sorted(slices.Values(all)))
-	r := &Redactor{names: names, patterns: sync.OnceValue(func() *patterns { return newPatterns(all) })}
+	r := &Redactor{names: names, all: all, patterns: wordingPatterns}
+	if len(all) > 0 {
+		r.patterns = sync.OnceValue(func() *patterns { return newPatterns(all) })
+	}
 	for _, name := range all {
 		r.folded = append(r.folded, fold([]byte(name)))
 	}
@@ -67,16 +71,24 @@ func (r *Redactor) JSON(body []byte, s *schema.Schema) []byte {
 // MayHold spares most bodies a closer look. A key may have escapes, or be in UTF-16.
 func (r *Redactor) MayHold(body []byte) bool {
 	has := func(text string) bool { return bytes.Contains(body, []byte(text)) }
-	if len(r.names.Given) > 0 || has(`\u`) || has(`\/`) || has("\x00") {
+	switch {
+	case r.names.Undeclared && (mayNameCredential(body) || has("\x00")):
+		return true
+	case len(r.all) == 0:
+		return false
+	case len(r.names.Given) > 0 || has(`\u`) || has(`\/`) || has("\x00"):
 		return true
 	}
 	folded := fold(body)
 	return slices.ContainsFunc(r.folded, func(name []byte) bool { return bytes.Contains(folded, name) })
 }
 
-// fold returns a copy of text with the bit set in each byte that makes a letter lower case.
+// caseBit makes a letter lower case.
+const caseBit = 0x20
+
+// fold returns a copy of text with caseBit set in each byte.
 func fold(text []byte) []byte {
-	const caseBit, caseBits = 0x20, 0x2020202020202020
+	const caseBits = 0x2020202020202020
 	folded := bytes.Clone(text)
 	rest := folded
 	for ; len(rest) >= 8; rest = rest[8:] {
@@ -133,7 +145,10 @@ func (w *walk) isSecret(key []byte, member *schema.Schema, declared bool) bool {
 	if declared && (member.Secret() || member.Types() != 0) {
 		return member.Secret() || (member.Types()&schema.String != 0 && hasName(w.names.Credentials, key))
 	}
-	return hasName(w.names.Marked, key) || hasName(w.names.Credentials, key)
+	if hasName(w.names.Marked, key) || hasName(w.names.Credentials, key) {
+		return true
+	}
+	return w.names.Undeclared && w.Peek() == '"' && isCredentialName(key)
 }
 
 // hasName ignores case: swag documents a Go field without a tag as "password", and encoding/json writes "Password".

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"iter"
 	"net/http"
 	"slices"
 	"strings"
@@ -147,32 +148,57 @@ func (c *collector) keepDownload(secrets []secret) {
 		err = checkFree(d.File, secrets)
 	}
 	if err != nil {
-		r.Cut = err.Error()
+		r.Withhold(err)
 		return
 	}
 	r.Download = d
 }
 
-// checkFree returns an error if f has one of secrets. Its link is then told to nobody.
+// checkFree returns an error if f has one of secrets.
 func checkFree(f *filelink.File, secrets []secret) error {
-	const chunk, overlap = 1 << 20, 64 << 10
-	content, err := f.Open()
-	if err != nil {
-		return err
-	}
-	defer content.Close()
 	spellings := replacements(secrets)
-	window := make([]byte, chunk+overlap)
-	for at := int64(0); at < f.Size; at += chunk {
-		n, err := content.ReadAt(window, at)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return errors.New("its file could not be read")
+	for piece, err := range pieces(f) {
+		if err != nil {
+			return err
 		}
 		for pair := range slices.Chunk(spellings, 2) {
-			if bytes.Contains(window[:n], []byte(pair[0])) {
+			if bytes.Contains(piece, []byte(pair[0])) {
 				return errors.New("it is a file that holds a credential of the server's")
 			}
 		}
 	}
 	return nil
+}
+
+// Pieces yields the file in pieces that overlap. An error ends them.
+func (d *Download) Pieces() iter.Seq2[[]byte, error] { return pieces(d.File) }
+
+func pieces(f *filelink.File) iter.Seq2[[]byte, error] {
+	const chunk, overlap = 1 << 20, 64 << 10
+	unreadable := errors.New("its file could not be read")
+	return func(yield func([]byte, error) bool) {
+		content, err := f.Open()
+		if err != nil {
+			yield(nil, unreadable)
+			return
+		}
+		defer content.Close()
+		window := make([]byte, chunk+overlap)
+		for at := int64(0); at < f.Size; at += chunk {
+			n, err := content.ReadAt(window, at)
+			if err != nil && !errors.Is(err, io.EOF) {
+				yield(nil, unreadable)
+				return
+			}
+			if !yield(window[:n], nil) {
+				return
+			}
+		}
+	}
+}
+
+// Withhold cuts the response off in place of its file, whose link is then told to nobody.
+func (r *Response) Withhold(why error) {
+	r.Download = nil
+	r.Cut = why.Error()
 }

@@ -13,15 +13,21 @@ func HoldsCredential(record *schema.Schema, p schema.Property) bool {
 	if p.Schema.Types()&schema.String == 0 {
 		return false
 	}
-	name := phraseOf(p.Name)
-	if name.has(notTheValue) {
-		return false
-	}
-	if name.endsIn(credentialValue) || name.endsIn(storedCredential) {
+	if NamesStoredCredential(p.Name) {
 		return true
 	}
+	name := phraseOf(p.Name)
 	namesPerson := func(sibling schema.Property) bool {
 		return phraseOf(sibling.Name).is(terms("email, username, user name"))
 	}
-	return name.endsIn(terms("token")) && !name.has(otherToken) && slices.ContainsFunc(record.Properties(), namesPerson)
+	return name.endsIn(terms("token")) && !name.has(notTheValue) && !name.has(otherToken) && slices.ContainsFunc(record.Properties(), namesPerson)
 }
+
+// NamesStoredCredential reports whether text under this name is a credential in any record.
+func NamesStoredCredential(property string) bool {
+	name := phraseOf(property)
+	return !name.has(notTheValue) && (name.endsIn(credentialValue) || name.endsIn(storedCredential))
+}
+
+// CredentialTerms returns the words that such a name ends in.
+func CredentialTerms() []string { return slices.Concat(credentialValue, storedCredential) }
