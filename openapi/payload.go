@@ -42,8 +42,13 @@ func readPayload(resp *send.Response) payload {
 	unlabelled := p.mediaType == "" || strings.HasSuffix(p.mediaType, "octet-stream") || slices.Contains(imageTypes, p.mediaType)
 	// A Go route that sets no Content-Type has its JSON called text/plain, and PHP's is text/html.
 	mayBeJSON := unlabelled || p.mediaType == "text/plain" || p.mediaType == "text/html" || oas.IsJSON(p.mediaType)
-	if mayBeJSON && charset == unicode.UTF8 && p.readJSON() {
-		return p
+	if mayBeJSON && charset == unicode.UTF8 {
+		if known := resp.KnownJSON(); known != nil {
+			return payload{mediaType: p.mediaType, data: known, isText: true, isJSON: true}
+		}
+		if p.readJSON() {
+			return p
+		}
 	}
 	labelledText := !unlabelled && namesText(resp.ContentType)
 	if unlabelled {

@@ -57,6 +57,7 @@ func (c *compiler) newSecrets(op *oas.Operation, allowed bool) *secrets {
 	given, inDocument := c.Redact, c.marked
 	return &secrets{op: op, redactor: sync.OnceValue(func() *redact.Redactor {
 		names := redact.Names{Given: given, Marked: markedNames(op)}
+		names.InMaps = slices.ContainsFunc(op.Responses, func(r oas.Response) bool { return r.Schema.HasSecretMap() })
 		if !allowed {
 			names.Credentials = credentialNames(op)
 		}
@@ -116,7 +117,15 @@ func readAsText(resp *send.Response) payload {
 // redacted returns the body of resp without its secrets, or nil if it has none.
 func (s *secrets) redacted(resp *send.Response) (hidden []byte, contentType string) {
 	r := s.redactor()
-	if !r.MayHold(resp.Body) {
+	failed := resp.Status >= http.StatusBadRequest || resp.Failed
+	var mayHold bool
+	if checked, hasName := r.CheckRecord(resp.Body); checked != nil {
+		resp.NoteJSON(checked)
+		mayHold = hasName || (failed && r.MayHold(resp.Body)) // a message may quote a record
+	} else {
+		mayHold = r.MayHold(resp.Body)
+	}
+	if !mayHold {
 		return nil, ""
 	}
 	p := readAsText(resp)
@@ -124,7 +133,6 @@ func (s *secrets) redacted(resp *send.Response) (hidden []byte, contentType stri
 	if !p.isText || len(start) == 0 {
 		return nil, ""
 	}
-	failed := resp.Status >= http.StatusBadRequest || resp.Failed
 	hidden = p.data
 	switch {
 	case p.isJSON, start[0] == '{', start[0] == '[', strings.Contains(p.mediaType, "json"), p.mediaType == "text/event-stream":
@@ -157,7 +165,13 @@ func (s *secrets) values(record []byte, of *schema.Schema) []string {
 }
 
 // echoed returns the secret property in a request's body that has the mark of redaction, or "".
-func (s *secrets) echoed(body []byte) string { return s.redactor().Echoed(body) }
+func (s *secrets) echoed(body []byte) string {
+	var described *schema.Schema
+	if s.op.Body != nil {
+		described = s.op.Body.Schema
+	}
+	return s.redactor().Echoed(body, described)
+}
 
 // isNoPropertyName reports whether a name in Options.Redact is a pattern, a pointer or a list, which would hide nothing.
 func isNoPropertyName(name string) bool {

@@ -176,3 +176,20 @@ func BenchmarkRedaction(b *testing.B) {
 		})
 	}
 }
+
+func TestMarkedValuesOfAMapOrListAreRedacted(t *testing.T) {
+	const marked = `{"type":"string","format":"password"}`
+	for record, schema := range map[string]string{
+		`{"env":{"A":"s3"}}`: `{"properties":{"env":{"type":"object","additionalProperties":` + marked + `}}}`,
+		`{"A":"s3"}`:         `{"type":"object","additionalProperties":` + marked + `}`,
+		`{"pins":["s3"]}`:    `{"properties":{"pins":{"type":"array","items":` + marked + `}}}`,
+	} {
+		content := `{"content":{"application/json":{"schema":` + schema + `}}}`
+		doc := load(t, paths(`"/job":{"get":{"operationId":"get","responses":{"200":`+content+`}},"put":{"operationId":"put","requestBody":`+content+`}}`))
+		call := direct(t, doc, openapi.Options{Handler: serving("application/json", record), AllowSensitive: []openapi.Rule{{Path: "/job"}}})
+		result := call("get", `{}`)
+		wantResult(t, result, false, "[redacted]")
+		wantNoText(t, testkit.Text(result), "s3")
+		wantResult(t, call("put", `{"body":`+testkit.Text(result)+`}`), true, "")
+	}
+}

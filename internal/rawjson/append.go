@@ -15,9 +15,12 @@ func (c Checked) MarshalJSON() ([]byte, error) { return c, nil }
 
 // Check validates text and strips its white space. If there is none inside the
 // value, the result shares memory with text.
-func Check(text []byte) (Checked, error) {
+func Check(text []byte) (Checked, error) { return CheckKeys(text, nil) }
+
+// CheckKeys is Check, and on its way calls visit with each key at any depth, unescaped.
+func CheckKeys(text []byte, visit func(key []byte)) (Checked, error) {
 	s := Scan(text)
-	value := s.compact(len(text))
+	value := s.compact(compactor{room: len(text), visitKey: visit})
 	if err := s.End(); err != nil {
 		return nil, err
 	}

@@ -20,26 +20,30 @@ var seeds = []string{
 }
 
 // walk consumes a value through the iterators, where Check uses Value alone.
-func walk(s *rawjson.Scanner) {
+func walk(s *rawjson.Scanner) (keys []string) {
 	switch s.Peek() {
 	case '{':
-		for range s.Members() {
-			walk(s)
+		for key := range s.Members() {
+			keys = append(append(keys, string(key)), walk(s)...)
 		}
 	case '[':
 		for range s.Elements() {
-			walk(s)
+			keys = append(keys, walk(s)...)
 		}
 	default:
 		s.Value()
 	}
+	return keys
 }
 
 func agreesWithStdlib(t *testing.T, text []byte) {
 	t.Helper()
-	checked, err := rawjson.Check(text)
+	var visited []string
+	checked, err := rawjson.CheckKeys(text, func(key []byte) { visited = append(visited, string(key)) })
 	s := rawjson.Scan(text)
-	walk(&s)
+	if keys := walk(&s); err == nil && !slices.Equal(visited, keys) {
+		t.Fatalf("%q: CheckKeys visits %q, the iterators %q", text, visited, keys)
+	}
 	if walked := s.End(); (walked == nil) != (err == nil) {
 		t.Fatalf("%q: Check says %v, the iterators %v", text, err, walked)
 	}

@@ -177,12 +177,11 @@ func (s *Scanner) Skip(known []byte) bool {
 
 // Compact is Value without the white space between tokens. If there is none, the
 // result shares memory with the text.
-func (s *Scanner) Compact() Checked { return s.compact(0) }
+func (s *Scanner) Compact() Checked { return s.compact(compactor{}) }
 
-// compact takes the room to start a copy with.
-func (s *Scanner) compact(room int) Checked {
+func (s *Scanner) compact(c compactor) Checked {
 	start := s.Offset()
-	c := compactor{room: room, copied: start}
+	c.copied = start
 	value := s.advance(start, skipValue(s.text, start, MaxDepth-s.depth, &c))
 	if value == nil || c.out == nil {
 		return value

@@ -17,6 +17,7 @@ func skipValue(b []byte, i, levels int, c *compactor) int {
 	var (
 		closers [MaxDepth]byte
 		n       int // open containers
+		start   int // of the last key
 	)
 value:
 	if i >= len(b) {
@@ -85,14 +86,21 @@ key:
 			return ^i
 		}
 	}
+	start = i
 	i = plainRun(b, i+1)
 	if i+1 < len(b) && string(b[i:i+2]) == `":` {
+		if c != nil && c.visitKey != nil {
+			c.visitKey(b[start+1 : i])
+		}
 		i += 2
 		goto value
 	}
 	i = skipString(b, i)
 	if i < 0 {
 		return i
+	}
+	if c != nil && c.visitKey != nil {
+		c.visitKey(Unquote(b[start:i]))
 	}
 	i = c.skipSpace(b, i)
 	if i >= len(b) || b[i] != ':' {
@@ -107,6 +115,8 @@ type compactor struct {
 	out    []byte // nil until there has been white space
 	room   int    // the capacity that out starts with
 	copied int    // the offset up to which out stands for the text
+
+	visitKey func(key []byte) // may be nil
 }
 
 // skipSpace also leaves the white space out of c, which may be nil.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
+	"github.com/mcpmount/mcpmount/openapi/internal/schema"
 )
 
 // separators are those of tables.
@@ -190,8 +191,8 @@ func (r *Redactor) CSV(body []byte) []byte {
 }
 
 // Echoed returns the name of a secret property that has Mark as its value in the
-// JSON of a request, or "". To send that would overwrite the secret.
-func (r *Redactor) Echoed(body []byte) string {
+// JSON of a request, or "". To send that would overwrite the secret. s describes it, and may be nil.
+func (r *Redactor) Echoed(body []byte, s *schema.Schema) (name string) {
 	if !bytes.Contains(body, []byte(quotedMark)) {
 		return ""
 	}
@@ -200,5 +201,10 @@ func (r *Redactor) Echoed(body []byte) string {
 			return string(body[match[nameStart]:match[nameEnd]])
 		}
 	}
-	return ""
+	r.eachSecret(body, s, func(key string, value []byte) {
+		if string(value) == quotedMark {
+			name = key
+		}
+	})
+	return name
 }

@@ -25,6 +25,9 @@ type Names struct {
 
 	// Undeclared also hides any text with a credential's name that the schema says nothing of.
 	Undeclared bool
+
+	// InMaps tells that a schema marks the values of a map, so that any name may be a secret's.
+	InMaps bool
 }
 
 // A Redactor hides the properties that have some Names.
@@ -68,11 +71,26 @@ func (r *Redactor) JSON(body []byte, s *schema.Schema) []byte {
 	return append(w.out, body[w.copied:]...)
 }
 
-// MayHold spares most bodies a closer look. A key may have escapes, or be in UTF-16.
+// CheckRecord is rawjson.Check for a body that is an object or an array, and returns
+// nil for any other. In the same pass it finds whether a key has a secret's name.
+func (r *Redactor) CheckRecord(body []byte) (_ rawjson.Checked, hasSecretName bool) {
+	if len(body) == 0 || (body[0] != '{' && body[0] != '[') {
+		return nil, false
+	}
+	endings := credentialEndings()
+	checked, _ := rawjson.CheckKeys(body, func(key []byte) {
+		if hasName(r.all, key) || (r.names.Undeclared && endings.match(key)) {
+			hasSecretName = true
+		}
+	})
+	return checked, hasSecretName || r.names.InMaps
+}
+
+// MayHold spares most other bodies a closer look. A key may have escapes, or be in UTF-16.
 func (r *Redactor) MayHold(body []byte) bool {
 	has := func(text string) bool { return bytes.Contains(body, []byte(text)) }
 	switch {
-	case r.names.Undeclared && (mayNameCredential(body) || has("\x00")):
+	case r.names.InMaps, r.names.Undeclared && (mayNameCredential(body) || has("\x00")):
 		return true
 	case len(r.all) == 0:
 		return false
@@ -153,7 +171,12 @@ func (w *walk) isSecret(key []byte, member *schema.Schema, declared bool) bool {
 
 // hasName ignores case: swag documents a Go field without a tag as "password", and encoding/json writes "Password".
 func hasName(names []string, key []byte) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return len(name) == len(key) && strings.EqualFold(name, string(key)) })
+	for _, name := range names {
+		if len(name) == len(key) && strings.EqualFold(name, string(key)) {
+			return true
+		}
+	}
+	return false
 }
 
 // hide replaces the next value, unless that only says that there is none.

@@ -16,18 +16,38 @@ import (
 // maxHeaderRow is how much of a table's first row is looked at.
 const maxHeaderRow = 64 << 10
 
-// endings holds the terms that credentials' names end in, without spaces, by their last letter.
-var endings = sync.OnceValue(func() *[256][]string {
-	var byLast [256][]string
+// endings holds terms without their spaces, by their last two letters.
+type endings [1 << 10][]string
+
+func endingIndex[T string | []byte](text T) int {
+	const letter = 0x1f // the same in either case
+	return int(text[len(text)-2]&letter)<<5 | int(text[len(text)-1]&letter)
+}
+
+// credentialEndings are what the names of credentials end in.
+var credentialEndings = sync.OnceValue(func() *endings {
+	e := &endings{}
 	for _, term := range sensitive.CredentialTerms() {
 		joined := strings.ReplaceAll(term, " ", "")
 		for _, ending := range []string{joined, joined + "s"} {
-			last := ending[len(ending)-1]
-			byLast[last] = append(byLast[last], ending)
+			e[endingIndex(ending)] = append(e[endingIndex(ending)], ending)
 		}
 	}
-	return &byLast
+	return e
 })
+
+// match reports whether name has one of the endings, in any case and however its words are separated.
+func (e *endings) match(name []byte) bool {
+	if len(name) < 2 {
+		return false
+	}
+	for _, ending := range e[endingIndex(name)] {
+		if hasEnding(name, ending) {
+			return true
+		}
+	}
+	return false
+}
 
 // wordingPattern matches the names of credentials, and some others.
 func wordingPattern() string {
@@ -40,12 +60,13 @@ func wordingPattern() string {
 
 // isCredentialName reports whether text under this name is a credential by its wording.
 func isCredentialName(name []byte) bool {
-	return endsLikeCredential(endings(), name) && sensitive.NamesStoredCredential(string(name))
+	return credentialEndings().match(name) && sensitive.NamesStoredCredential(string(name))
 }
 
 // mayNameCredential reports whether a key, tag, attribute, field or column of body ends like a credential's.
 func mayNameCredential(body []byte) bool {
-	endings := endings()
+	endings := credentialEndings()
+	endsInName := func(text []byte) bool { return endings.match(bytes.TrimRight(text, "\"'\\ \t\r\n")) }
 	for _, afterName := range []byte(":=>") {
 		for end := 0; ; end++ {
 			next := bytes.IndexByte(body[end:], afterName)
@@ -53,7 +74,7 @@ func mayNameCredential(body []byte) bool {
 				break
 			}
 			end += next
-			if endsLikeCredential(endings, body[:end]) {
+			if endsInName(body[:end]) {
 				return true
 			}
 		}
@@ -63,24 +84,7 @@ func mayNameCredential(body []byte) bool {
 	}
 	row, _, _ := bytes.Cut(body[:min(len(body), maxHeaderRow)], []byte("\n"))
 	columns := bytes.FieldsFunc(row, func(r rune) bool { return strings.ContainsRune(separators, r) })
-	return slices.ContainsFunc(columns, func(column []byte) bool { return endsLikeCredential(endings, column) })
-}
-
-// endsLikeCredential ignores case, what separates words, and closing quotes.
-func endsLikeCredential(endings *[256][]string, text []byte) bool {
-	last := len(text) - 1
-	for last >= 0 && (text[last] <= ' ' || text[last] == '"' || text[last] == '\'' || text[last] == '\\') {
-		last--
-	}
-	if last < 0 {
-		return false
-	}
-	for _, ending := range endings[text[last]|caseBit] {
-		if hasEnding(text[:last+1], ending) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(columns, endsInName)
 }
 
 func hasEnding(text []byte, ending string) bool {

@@ -121,22 +121,44 @@ func (s *Schema) Closed() bool { return s != nil && s.closed }
 // FindNames returns the names of the properties that match, in s and all it holds,
 // except in the schemas in seen, to which it adds them.
 func (s *Schema) FindNames(seen map[*Schema]bool, matches func(record *Schema, p Property) bool) (names []string) {
-	var queue []*Schema
-	add := func(s *Schema) {
-		if !seen[s] {
-			seen[s] = true
-			queue = append(queue, s)
-		}
-	}
-	for visitAll(add, s); len(queue) > 0; queue = queue[1:] {
-		for _, p := range queue[0].properties {
-			if matches(queue[0], Property{p.name, p.schema, p.required}) {
+	for _, record := range s.reachable(seen) {
+		for _, p := range record.properties {
+			if matches(record, Property{p.name, p.schema, p.required}) {
 				names = append(names, p.name)
 			}
 		}
-		queue[0].children(add)
 	}
 	return names
+}
+
+// HasSecretMap reports whether s, or something that it holds, has secret members whose names it leaves open.
+func (s *Schema) HasSecretMap() bool {
+	for _, record := range s.reachable(map[*Schema]bool{}) {
+		if record.additional.Secret() {
+			return true
+		}
+		for _, p := range record.patterned {
+			if p.schema.Secret() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// reachable returns s and all it holds, except the schemas in seen, to which it adds them.
+func (s *Schema) reachable(seen map[*Schema]bool) (found []*Schema) {
+	add := func(s *Schema) {
+		if !seen[s] {
+			seen[s] = true
+			found = append(found, s)
+		}
+	}
+	visitAll(add, s)
+	for i := 0; i < len(found); i++ {
+		found[i].children(add)
+	}
+	return found
 }
 
 // Sample returns the JSON of a value that s itself suggests, or nil. An example

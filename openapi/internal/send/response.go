@@ -42,10 +42,26 @@ type Response struct {
 	whole    *Response // as it was before anything was hidden; nil if nothing was
 	replaced []string  // the pairs of texts by which credentials were hidden
 
+	checked, checkedBody []byte // see NoteJSON
+
 	disposition string // its Content-Disposition
 	location    string
 	encodings   []string // its Content-Encoding
 	length      int      // by Content-Length, or -1
+}
+
+// NoteJSON records that Body has been found to be this JSON, which spares the next reader a pass.
+func (r *Response) NoteJSON(checked []byte) {
+	r.checked = checked
+	r.checkedBody = r.Body
+}
+
+// KnownJSON returns what NoteJSON was given, or nil if Body has been replaced since.
+func (r *Response) KnownJSON() []byte {
+	if len(r.Body) == 0 || len(r.Body) != len(r.checkedBody) || &r.Body[0] != &r.checkedBody[0] {
+		return nil
+	}
+	return r.checked
 }
 
 var shownForHead = []string{"Content-Type", "Content-Length", "Last-Modified", "Etag"}
