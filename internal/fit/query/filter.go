@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,14 +17,15 @@ import (
 	"github.com/theory/jsonpath/registry"
 	"github.com/theory/jsonpath/spec"
 
+	"github.com/mcpmount/mcpmount/internal/lazyregexp"
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
 const filterExample = `write an RFC 9535 filter such as @.state=='open' && @.labels[?@.name=='bug'] && search(@.title,'(?i)crash')`
 
 var (
-	filterToken = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|@(?:\.[\pL_][\pL\pN_]*)*|[\pL_][\pL\pN_]*\(?|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|\.\.|[=!<>]=|\S|\s+`)
-	wrapped     = regexp.MustCompile(`(?s)^\$?[\w.]*\[\?(.*)\]$`)
+	filterToken = lazyregexp.New(`(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|@(?:\.[\pL_][\pL\pN_]*)*|[\pL_][\pL\pN_]*\(?|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|\.\.|[=!<>]=|\S|\s+`)
+	wrapped     = lazyregexp.New(`(?s)^\$?[\w.]*\[\?(.*)\]$`)
 )
 
 // node is a JSON value as the library takes it.

@@ -155,7 +155,7 @@ func (s *Schema) reachable(seen map[*Schema]bool) (found []*Schema) {
 		}
 	}
 	visitAll(add, s)
-	for i := 0; i < len(found); i++ {
+	for i := 0; i < len(found); i++ { //nolint:intrange // found grows meanwhile
 		found[i].children(add)
 	}
 	return found
