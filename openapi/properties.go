@@ -94,8 +94,8 @@ func (t *tool) complete(ctx context.Context, values encode.Values) (err error) {
 				return encode.Invalid{fmt.Sprintf("%.100q is not for you to set: leave it out", name+path)}
 			}
 		}
-		if secret := t.secrets.echoed(body); secret != "" {
-			return encode.Invalid{fmt.Sprintf("%q has the text that stands in for its secret value, which that would overwrite", secret)}
+		if err := t.secrets.checkEcho(body); err != nil {
+			return err
 		}
 	}
 	for i, value := range in.defaults {

@@ -1,19 +1,17 @@
 package openapi
 
 import (
-	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/mcpmount/mcpmount/openapi/internal/doctree"
+	"github.com/mcpmount/mcpmount/openapi/internal/encode"
 	"github.com/mcpmount/mcpmount/openapi/internal/oas"
 	"github.com/mcpmount/mcpmount/openapi/internal/redact"
 	"github.com/mcpmount/mcpmount/openapi/internal/schema"
-	"github.com/mcpmount/mcpmount/openapi/internal/send"
 	"github.com/mcpmount/mcpmount/openapi/internal/sensitive"
 )
 
@@ -74,103 +72,22 @@ func (c *compiler) newSecrets(op *oas.Operation, allowed bool) *secrets {
 	})}
 }
 
-// hide redacts the body of a response, and withholds a linked file that would need it.
-func (s *secrets) hide(resp *send.Response) {
-	if resp.Download != nil {
-		if err := s.checkDownload(resp); err != nil {
-			resp.Withhold(err)
-		}
-		return
-	}
-	if hidden, contentType := s.redacted(resp); hidden != nil {
-		resp.ReplaceBody(hidden, contentType)
-	}
-}
-
-// checkDownload looks at a file of text piece by piece, as at bodies that were cut off.
-func (s *secrets) checkDownload(resp *send.Response) error {
-	piece := &send.Response{Status: resp.Status, ContentType: resp.ContentType, Cut: "it is a piece"}
-	for body, err := range resp.Download.Pieces() {
-		if err != nil {
-			return err
-		}
-		isFirst := piece.Body == nil
-		piece.Body = body
-		if isFirst && !readAsText(piece).isText {
-			return nil
-		}
-		if hidden, _ := s.redacted(piece); hidden != nil {
-			return errors.New("it is a file with secret properties, and too long to redact")
-		}
-	}
-	return nil
-}
-
-// readAsText is readPayload, but finds text under any type, as CSV comes under Excel's.
-func readAsText(resp *send.Response) payload {
-	if p := readPayload(resp); p.isText {
-		return p
-	}
-	return readPayload(&send.Response{Status: resp.Status, Body: resp.Body, Cut: resp.Cut})
-}
-
-// redacted returns the body of resp without its secrets, or nil if it has none.
-func (s *secrets) redacted(resp *send.Response) (hidden []byte, contentType string) {
-	r := s.redactor()
-	failed := resp.Status >= http.StatusBadRequest || resp.Failed
-	var mayHold bool
-	if checked, hasName := r.CheckRecord(resp.Body); checked != nil {
-		resp.NoteJSON(checked)
-		mayHold = hasName || (failed && r.MayHold(resp.Body)) // a message may quote a record
-	} else {
-		mayHold = r.MayHold(resp.Body)
-	}
-	if !mayHold {
-		return nil, ""
-	}
-	p := readAsText(resp)
-	start := bytes.TrimSpace(p.data)
-	if !p.isText || len(start) == 0 {
-		return nil, ""
-	}
-	hidden = p.data
-	switch {
-	case p.isJSON, start[0] == '{', start[0] == '[', strings.Contains(p.mediaType, "json"), p.mediaType == "text/event-stream":
-		hidden = r.JSON(p.data, s.op.ResponseSchema(resp.Status))
-	case strings.HasSuffix(p.mediaType, "xml"):
-		hidden = r.XML(p.data)
-	case strings.HasSuffix(p.mediaType, "yaml"):
-		hidden = r.YAML(p.data)
-	case p.mediaType == "text/csv", p.mediaType == "text/tab-separated-values":
-		hidden = r.CSV(p.data)
-	case p.mediaType == "application/x-www-form-urlencoded":
-		hidden = r.Form(p.data)
-	case failed: // a message may quote a record
-		hidden = r.InText(p.data)
-	case redact.IsTable(p.data):
-		hidden = r.CSV(p.data)
-	}
-	if failed {
-		hidden = r.InStrings(hidden)
-	}
-	if bytes.Equal(hidden, p.data) {
-		return nil, ""
-	}
-	return hidden, p.mediaType + "; charset=utf-8"
-}
-
 // values returns the secrets in a JSON record that has this schema.
 func (s *secrets) values(record []byte, of *schema.Schema) []string {
 	return s.redactor().Values(record, of)
 }
 
-// echoed returns the secret property in a request's body that has the mark of redaction, or "".
-func (s *secrets) echoed(body []byte) string {
+// checkEcho refuses a request's body that has the mark of redaction in place of a secret.
+func (s *secrets) checkEcho(body []byte) error {
 	var described *schema.Schema
 	if s.op.Body != nil {
 		described = s.op.Body.Schema
 	}
-	return s.redactor().Echoed(body, described)
+	name, found := s.redactor().Echoed(body, described)
+	if !found {
+		return nil
+	}
+	return encode.Invalid{fmt.Sprintf("%q has the text that stands in for its secret value, which that would overwrite", cmp.Or(name, "body"))}
 }
 
 // isNoPropertyName reports whether a name in Options.Redact is a pattern, a pointer or a list, which would hide nothing.

@@ -193,3 +193,11 @@ func TestMarkedValuesOfAMapOrListAreRedacted(t *testing.T) {
 		wantResult(t, call("put", `{"body":`+testkit.Text(result)+`}`), true, "")
 	}
 }
+
+func TestAMarkedMapIsRedactedInABodyThatIsCutOff(t *testing.T) {
+	doc := load(t, paths(`"/env":{"get":{"operationId":"get","responses":{"200":{"content":{"application/json":{"schema":{"additionalProperties":{"type":"string","format":"password"}}}}}}}}`))
+	opts := openapi.Options{Handler: serving("application/json", `{"A":"s3","B":"s3s3s3s3s3"}`), MaxResponseBytes: 20}
+	text := testkit.Text(direct(t, doc, opts)("get", `{}`))
+	wantText(t, text, `{"A":"[redacted]","B":"[redacted]"`)
+	wantNoText(t, text, "s3")
+}

@@ -27,6 +27,10 @@ func CheckKeys(text []byte, visit func(key []byte)) (Checked, error) {
 	return value, nil
 }
 
+// ValueLength returns the length of the value that text starts with, or 0 if it has
+// none. It reads no further, and does not check that the text is UTF-8.
+func ValueLength(text []byte) int { return max(0, skipValue(text, 0, MaxDepth, nil)) }
+
 // Append appends v as JSON on one line. v is whatever encoding/json takes: the
 // SDK declares schemas, metadata and structured content as any.
 func Append(dst []byte, v any) ([]byte, error) {

@@ -1,210 +1,125 @@
 package redact
 
-// Where there is no whole JSON value to walk, secrets are found by their names alone.
+// This file judges a name, and its value, where no schema says what they are.
 
 import (
 	"bytes"
-	"encoding/csv"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/mcpmount/mcpmount/internal/lazyregexp"
-	"github.com/mcpmount/mcpmount/internal/rawjson"
-	"github.com/mcpmount/mcpmount/openapi/internal/schema"
+	"github.com/mcpmount/mcpmount/openapi/internal/sensitive"
 )
 
-// separators are those of tables.
-const separators = ",;\t"
+// A verdict says whether the value under a name is secret.
+type verdict uint8
 
-// patterns find the names that may be secret, in any case, in each format. The first
-// group of each is what stands before the value, and the second is the name.
-type patterns struct {
-	member, escapedMember, element, attribute, yamlKey, field *regexp.Regexp
-}
-
-// wordingPatterns serve all the operations that have no secret names of their own.
-var wordingPatterns = sync.OnceValue(func() *patterns { return newPatterns(nil) })
-
-func newPatterns(names []string) *patterns {
-	choices := []string{wordingPattern()}
-	for _, name := range names {
-		choices = append(choices, regexp.QuoteMeta(name))
-	}
-	name := "((?i:" + strings.Join(choices, "|") + "))"
-	return &patterns{
-		member:        regexp.MustCompile(`("` + name + `"\s*:\s*)`),
-		escapedMember: regexp.MustCompile(`(\\"` + name + `\\"\s*:\s*\\")(?:[^\\"]|\\\\(?:\\.|[^\\"])|\\[^\\"])+`),
-		element:       regexp.MustCompile(`(<(?:[\w.-]+:)?` + name + `(?:\s[^<>]*[^<>/])?>)(?:<!\[CDATA\[(?s:.*?)(?:\]\]>|\z)|[^<])+`),
-		attribute:     regexp.MustCompile(`(\s` + name + `=")[^"]+`),
-		yamlKey:       regexp.MustCompile(`(?:\A|[\s{,])(["']?` + name + `["']?:)(?:\s|\z)`),
-		field:         regexp.MustCompile(`((?:\A|&)` + name + `=)[^&]+`),
-	}
-}
-
-// The offsets in a match of one of the patterns.
 const (
-	matchEnd   = 1
-	valueStart = 3
-	nameStart  = 4
-	nameEnd    = 5
+	harmless  verdict = iota
+	byWording         // if it is text that may be a credential, or a list of such
+	byName            // whatever it is
 )
 
-// hides reports whether text under this name is secret, where no schema says what it is.
-func (r *Redactor) hides(name []byte) bool {
-	return hasName(r.all, name) || (r.names.Undeclared && isCredentialName(name))
+func (r *Redactor) judge(name []byte) verdict {
+	switch {
+	case r.isNamed(name):
+		return byName
+	case r.isWorded(name):
+		return byWording
+	}
+	return harmless
 }
 
-// replace hides the values in the matches of pattern.
-func (r *Redactor) replace(pattern *regexp.Regexp, text []byte) (out []byte) {
-	copied := 0
-	for _, match := range pattern.FindAllSubmatchIndex(text, -1) {
-		if r.hides(text[match[nameStart]:match[nameEnd]]) {
-			out = append(out, text[copied:match[valueStart]]...)
-			out = append(out, Mark...)
-			copied = match[matchEnd]
+// isWorded reports whether a name is that of a credential which nobody has declared.
+func (r *Redactor) isWorded(name []byte) bool {
+	return r.names.Undeclared && r.endings.match(name) && sensitive.NamesUndeclaredCredential(string(name))
+}
+
+// isNamed reports whether the user or the document has named a secret so.
+func (r *Redactor) isNamed(name []byte) bool {
+	if len(r.names.Given) > 0 && hasName(r.all, name[bytes.LastIndexByte(name, '.')+1:]) {
+		return true
+	}
+	return hasName(r.all, name)
+}
+
+// hasName ignores case: swag documents a Go field without a tag as "password", and encoding/json writes "Password".
+func hasName(names []string, key []byte) bool {
+	for _, name := range names {
+		if len(name) == len(key) && strings.EqualFold(name, string(key)) {
+			return true
 		}
 	}
-	return append(out, text[copied:]...)
+	return false
 }
 
-// InText hides the JSON members in text that is not one JSON value.
-func (r *Redactor) InText(text []byte) (out []byte) {
-	for {
-		match := r.patterns().member.FindSubmatchIndex(text)
-		if match == nil {
-			return append(out, text...)
-		}
-		name := text[match[nameStart]:match[nameEnd]]
-		out = append(out, text[:match[valueStart]]...)
-		text = text[match[valueStart]:]
-		isText := bytes.HasPrefix(text, []byte(`"`))
-		if hasName(r.all, name) || (isText && r.hides(name)) {
-			out = append(out, quotedMark...)
-			text = text[valueLength(text):]
-		}
+// noCredentials are what flags and terse complaints say under a credential's name.
+var noCredentials = []string{"true", "false", "yes", "no", "0", "1", "null", "~", "required", "invalid", "missing"}
+
+// hides reports whether text is secret under a name that has this verdict.
+func (r *Redactor) hides(v verdict, name, text []byte) bool {
+	text = bytes.TrimSpace(text)
+	switch {
+	case v == harmless || len(text) == 0:
+		return false
+	case v == byName:
+		return true
+	case hasName(noCredentials, text):
+		return false
+	case r.inError && isSentence(text): // it says what is wrong with that field
+		return false
+	case hasEnding(name, "jwt"): // also the name of many packages and settings
+		return bytes.Contains(text, []byte("eyJ"))
 	}
+	return true
 }
 
-var quoted = lazyregexp.New(`\A"(?:[^"\\]|\\.)*"`)
-
-// valueLength returns the length of the value that text starts with. One that is broken may reach to the end.
-func valueLength(text []byte) int {
-	if value := quoted.Find(text); value != nil { // in any charset
-		return len(value)
-	}
-	scanner := rawjson.Scan(text)
-	if value := scanner.Value(); value != nil {
-		return len(value)
-	}
-	return len(text)
+// isSentence reports whether text is words, and no key in PEM or value of an Authorization header.
+func isSentence(text []byte) bool {
+	first, _, several := bytes.Cut(text, []byte(" "))
+	return several && !hasName([]string{"-----BEGIN", "Bearer", "Basic"}, first)
 }
 
-// InStrings hides the members of JSON that is quoted in a string, as an error's message may have it.
-func (r *Redactor) InStrings(text []byte) []byte {
-	return r.replace(r.patterns().escapedMember, text)
+// isPlural reports whether a name may be that of a list.
+func isPlural(name []byte) bool { return hasEnding(name, "s") && !hasEnding(name, "ss") }
+
+// endings holds terms without their spaces, by their last two letters. Every name in
+// every response is tried, so this quick test goes before that of package sensitive.
+type endings [1 << 10][]string
+
+func endingIndex[T string | []byte](text T) int {
+	const letter = 0x1f // the same in either case
+	return int(text[len(text)-2]&letter)<<5 | int(text[len(text)-1]&letter)
 }
 
-// XML hides the text of elements and attributes.
-func (r *Redactor) XML(body []byte) []byte {
-	return r.replace(r.patterns().attribute, r.replace(r.patterns().element, body))
-}
-
-// Form hides the fields of application/x-www-form-urlencoded.
-func (r *Redactor) Form(body []byte) []byte {
-	return r.replace(r.patterns().field, body)
-}
-
-// YAML hides the rest of a key's line, and the lines that continue its value. It
-// goes by lines so that comments stay, and a body that was cut off is no exception.
-func (r *Redactor) YAML(body []byte) (out []byte) {
-	keyColumn := -1 // of the key whose value is being dropped
-	for line := range bytes.Lines(body) {
-		rest := bytes.TrimLeft(line, " ")
-		indent := len(line) - len(rest)
-		isItem := indent == keyColumn && bytes.HasPrefix(rest, []byte("- "))
-		if keyColumn >= 0 && (indent > keyColumn || isItem || len(bytes.TrimSpace(rest)) == 0) {
-			continue
-		}
-		keys := r.patterns().yamlKey.FindAllSubmatchIndex(line, -1)
-		secret := slices.IndexFunc(keys, func(key []int) bool { return r.hides(line[key[nameStart]:key[nameEnd]]) })
-		if secret < 0 {
-			keyColumn = -1
-			out = append(out, line...)
-			continue
-		}
-		keyColumn = len(line) - len(bytes.TrimLeft(line, " -"))
-		out = append(out, line[:keys[secret][valueStart]]...)
-		out = append(out, " "+quotedMark+"\n"...)
-	}
-	return out
-}
-
-// IsTable reports whether text begins like CSV: with two rows of as many columns, and more than one.
-func IsTable(text []byte) bool {
-	reader := newCSVReader(text)
-	header, _ := reader.Read()
-	row, _ := reader.Read()
-	return len(header) > 1 && len(row) == len(header)
-}
-
-// newCSVReader takes the first comma, semicolon or tab as the separator.
-func newCSVReader(body []byte) *csv.Reader {
-	reader := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(body, []byte("\uFEFF"))))
-	reader.LazyQuotes = true
-	reader.FieldsPerRecord = -1
-	if i := bytes.IndexAny(body, separators); i >= 0 {
-		reader.Comma = rune(body[i])
-	}
-	return reader
-}
-
-// CSV hides the columns that the first row names.
-func (r *Redactor) CSV(body []byte) []byte {
-	reader := newCSVReader(body)
-	header, _ := reader.Read()
-	secret := make([]bool, len(header))
-	for i, name := range header {
-		secret[i] = r.hides([]byte(strings.Trim(name, "\uFEFF\" \t\r\n")))
-	}
-	if !slices.Contains(secret, true) {
-		return body
-	}
-	var out bytes.Buffer
-	writer := csv.NewWriter(&out)
-	writer.Comma = reader.Comma
-	_ = writer.Write(header) // to memory
-	for {
-		row, err := reader.Read()
-		if err != nil { // with lazy quotes, only the end
-			writer.Flush()
-			return out.Bytes()
-		}
-		for i, cell := range row {
-			if i < len(secret) && secret[i] && cell != "" {
-				row[i] = Mark
-			}
-		}
-		_ = writer.Write(row)
-	}
-}
-
-// Echoed returns the name of a secret property that has Mark as its value in the
-// JSON of a request, or "". To send that would overwrite the secret. s describes it, and may be nil.
-func (r *Redactor) Echoed(body []byte, s *schema.Schema) (name string) {
-	if !bytes.Contains(body, []byte(quotedMark)) {
-		return ""
-	}
-	for _, match := range r.patterns().member.FindAllSubmatchIndex(body, -1) {
-		if bytes.HasPrefix(body[match[valueStart]:], []byte(quotedMark)) {
-			return string(body[match[nameStart]:match[nameEnd]])
+// credentialEndings are what the names of credentials end in.
+var credentialEndings = sync.OnceValue(func() *endings {
+	e := &endings{}
+	for _, term := range sensitive.CredentialTerms() {
+		joined := strings.ReplaceAll(term, " ", "")
+		for _, ending := range []string{joined, joined + "s"} {
+			e[endingIndex(ending)] = append(e[endingIndex(ending)], ending)
 		}
 	}
-	r.eachSecret(body, s, func(key string, value []byte) {
-		if string(value) == quotedMark {
-			name = key
+	return e
+})
+
+func (e *endings) match(name []byte) bool {
+	return len(name) >= 2 && slices.ContainsFunc(e[endingIndex(name)], func(ending string) bool { return hasEnding(name, ending) })
+}
+
+// hasEnding ignores case, and what separates the words of a name.
+func hasEnding(name []byte, ending string) bool {
+	const lowerCase = 0x20
+	i := len(name) - 1
+	for j := len(ending) - 1; j >= 0; j-- {
+		if i >= 0 && (name[i] == '_' || name[i] == '-' || name[i] == '.' || name[i] == ' ') {
+			i--
 		}
-	})
-	return name
+		if i < 0 || name[i]|lowerCase != ending[j] {
+			return false
+		}
+		i--
+	}
+	return true
 }

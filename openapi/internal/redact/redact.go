@@ -3,10 +3,8 @@ package redact
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/openapi/internal/schema"
@@ -23,7 +21,7 @@ type Names struct {
 	Marked      []string // by the document: hidden unless the response's schema declares them as something else
 	Credentials []string // by their wording: hidden unless it declares them as something other than text
 
-	// Undeclared also hides any text with a credential's name that the schema says nothing of.
+	// Undeclared also hides what looks like a credential, by its name and its text, where the schema says nothing.
 	Undeclared bool
 
 	// InMaps tells that a schema marks the values of a map, so that any name may be a secret's.
@@ -32,10 +30,10 @@ type Names struct {
 
 // A Redactor hides the properties that have some Names.
 type Redactor struct {
-	names    Names
-	all      []string // each name, and the last part of each path
-	folded   [][]byte // each name, for MayHold
-	patterns func() *patterns
+	names   Names
+	all     []string // each name, and the last part of each path
+	endings *endings
+	inError bool
 }
 
 // New returns a Redactor.
@@ -46,87 +44,59 @@ func New(names Names) *Redactor {
 	for _, path := range names.Given {
 		all = append(all, path[strings.LastIndexByte(path, '.')+1:]) // where there is no structure to go by
 	}
-	all = slices.Compact(slices.Sorted(slices.Values(all)))
-	r := &Redactor{names: names, all: all, patterns: wordingPatterns}
-	if len(all) > 0 {
-		r.patterns = sync.OnceValue(func() *patterns { return newPatterns(all) })
-	}
-	for _, name := range all {
-		r.folded = append(r.folded, fold([]byte(name)))
-	}
-	return r
+	return &Redactor{names: names, all: slices.Compact(slices.Sorted(slices.Values(all))), endings: credentialEndings()}
 }
 
-// JSON returns body with its secret values replaced. s describes it, and may be nil.
-// A body that is cut off, or is a stream of JSON values, is redacted by names alone.
-func (r *Redactor) JSON(body []byte, s *schema.Schema) []byte {
-	w := walk{Redactor: r, Scanner: rawjson.Scan(body), body: body}
-	w.value(s)
-	switch {
-	case w.End() != nil:
-		return r.InText(body)
-	case w.out == nil:
-		return body
-	}
-	return append(w.out, body[w.copied:]...)
+// ForError returns the Redactor for a failed response, whose messages may name a field or quote a record.
+func (r *Redactor) ForError() *Redactor {
+	own := *r
+	own.inError = true
+	return &own
 }
+
+// NeedsWhole reports whether some secrets can be found only from the start of a JSON value.
+func (r *Redactor) NeedsWhole() bool { return r.names.InMaps }
 
 // CheckRecord is rawjson.Check for a body that is an object or an array, and returns
-// nil for any other. In the same pass it finds whether a key has a secret's name.
-func (r *Redactor) CheckRecord(body []byte) (_ rawjson.Checked, hasSecretName bool) {
+// nil for any other. The same pass finds whether Hide can be spared.
+func (r *Redactor) CheckRecord(body []byte) (_ rawjson.Checked, isClean bool) {
 	if len(body) == 0 || (body[0] != '{' && body[0] != '[') {
 		return nil, false
 	}
-	endings := credentialEndings()
-	checked, _ := rawjson.CheckKeys(body, func(key []byte) {
-		if hasName(r.all, key) || (r.names.Undeclared && endings.match(key)) {
-			hasSecretName = true
+	isClean = !r.names.InMaps && !r.inError
+	checked, err := rawjson.CheckKeys(body, func(key []byte) {
+		if (len(r.all) > 0 && r.isNamed(key)) || (r.names.Undeclared && r.endings.match(key)) {
+			isClean = false
 		}
 	})
-	return checked, hasSecretName || r.names.InMaps
+	return checked, isClean && err == nil && bytes.Equal(r.inURLs(checked), checked)
 }
 
-// MayHold spares most other bodies a closer look. A key may have escapes, or be in UTF-16.
-func (r *Redactor) MayHold(body []byte) bool {
-	has := func(text string) bool { return bytes.Contains(body, []byte(text)) }
-	switch {
-	case r.names.InMaps, r.names.Undeclared && (mayNameCredential(body) || has("\x00")):
-		return true
-	case len(r.all) == 0:
-		return false
-	case len(r.names.Given) > 0 || has(`\u`) || has(`\/`) || has("\x00"):
-		return true
+// inJSON goes by s as far as the text is a value or a series of them, and by names alone if it is not one value.
+func (r *Redactor) inJSON(text []byte, s *schema.Schema) []byte {
+	w := newWalk(r, text)
+	w.value(s)
+	isOne := w.Peek() == 0
+	for w.Peek() != 0 {
+		w.value(s)
 	}
-	folded := fold(body)
-	return slices.ContainsFunc(r.folded, func(name []byte) bool { return bytes.Contains(folded, name) })
-}
-
-// caseBit makes a letter lower case.
-const caseBit = 0x20
-
-// fold returns a copy of text with caseBit set in each byte.
-func fold(text []byte) []byte {
-	const caseBits = 0x2020202020202020
-	folded := bytes.Clone(text)
-	rest := folded
-	for ; len(rest) >= 8; rest = rest[8:] {
-		binary.LittleEndian.PutUint64(rest, binary.LittleEndian.Uint64(rest)|caseBits)
+	if w.End() == nil && isOne {
+		return w.result()
 	}
-	for i := range rest {
-		rest[i] |= caseBit
-	}
-	return folded
+	return r.inMembers(w.result())
 }
 
 type walk struct {
 	*Redactor
 	rawjson.Scanner
-	body   []byte
-	path   []byte // of the current member, as ".a.b"
-	out    []byte // nil until something is hidden
-	copied int    // how much of body is accounted for in out
+	edit
+	path []byte // of the current member, as ".a.b"
 
 	found func(key string, value []byte) // is told of each secret, unless it is nil
+}
+
+func newWalk(r *Redactor, text []byte) *walk {
+	return &walk{Redactor: r, Scanner: rawjson.Scan(text), edit: edit{text: text}}
 }
 
 func (w *walk) value(s *schema.Schema) {
@@ -136,8 +106,8 @@ func (w *walk) value(s *schema.Schema) {
 			member, declared := s.Lookup(key)
 			outer := len(w.path)
 			w.path = append(append(w.path, '.'), key...)
-			if w.isSecret(key, member, declared) {
-				w.hide(key)
+			if v := w.judgeMember(key, member, declared); v != harmless {
+				w.hide(v, key)
 			} else {
 				w.value(member)
 			}
@@ -153,43 +123,40 @@ func (w *walk) value(s *schema.Schema) {
 	}
 }
 
-func (w *walk) isSecret(key []byte, member *schema.Schema, declared bool) bool {
+func (w *walk) judgeMember(key []byte, member *schema.Schema, declared bool) verdict {
 	for _, name := range w.names.Given {
 		if start := len(w.path) - len(name); start > 0 && w.path[start-1] == '.' && strings.EqualFold(string(w.path[start:]), name) {
-			return true
+			return byName
 		}
 	}
 	// A map of anything says no more of its values than no schema does.
 	if declared && (member.Secret() || member.Types() != 0) {
-		return member.Secret() || (member.Types()&schema.String != 0 && hasName(w.names.Credentials, key))
-	}
-	if hasName(w.names.Marked, key) || hasName(w.names.Credentials, key) {
-		return true
-	}
-	return w.names.Undeclared && w.Peek() == '"' && isCredentialName(key)
-}
-
-// hasName ignores case: swag documents a Go field without a tag as "password", and encoding/json writes "Password".
-func hasName(names []string, key []byte) bool {
-	for _, name := range names {
-		if len(name) == len(key) && strings.EqualFold(name, string(key)) {
-			return true
+		if member.Secret() || (member.Types()&schema.String != 0 && hasName(w.names.Credentials, key)) {
+			return byName
 		}
+		return harmless
 	}
-	return false
+	switch {
+	case hasName(w.names.Marked, key) || hasName(w.names.Credentials, key):
+		return byName
+	case w.isWorded(key) && startsAsText(w.text[w.Offset():]):
+		return byWording
+	}
+	return harmless
 }
 
-// hide replaces the next value, unless that only says that there is none.
-func (w *walk) hide(key []byte) {
+// hide consumes the next value, and replaces it if it is secret.
+func (w *walk) hide(v verdict, key []byte) {
 	start := w.Offset()
 	value := w.Value()
-	if value == nil || string(value) == "null" || string(value) == `""` {
+	if value == nil { // it is broken, and may reach to the end
+		value = w.text[start:]
+	}
+	if !w.hidesValue(v, key, value) {
 		return
 	}
 	if w.found != nil {
 		w.found(string(key), value)
 	}
-	w.out = append(w.out, w.body[w.copied:start]...)
-	w.out = append(w.out, quotedMark...)
-	w.copied = start + len(value)
+	w.replace(start, start+len(value), quotedMark)
 }

@@ -13,7 +13,8 @@ import (
 
 // eachSecret calls found with the name and the JSON of each secret in body, which is JSON.
 func (r *Redactor) eachSecret(body []byte, s *schema.Schema, found func(key string, value []byte)) {
-	w := walk{Redactor: r, Scanner: rawjson.Scan(body), body: body, found: found}
+	w := newWalk(r, body)
+	w.found = found
 	w.value(s)
 }
 

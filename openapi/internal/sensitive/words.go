@@ -111,7 +111,7 @@ var (
 	changesPassword   = terms("new password, old password, current password, password confirmation, confirm password, password confirm")
 	loginProperty     = terms("username, user name, user, email, login, identifier, name")
 	credentialValue   = terms("access token, refresh token, id token, auth token, session token, api token, bearer token, jwt, api key, apikey, api secret, secret key, secret access key, private key, unlock key, join token, recovery code, backup code, totp secret")
-	storedCredential  = terms("password, passwd, passphrase, password hash, auth pass, client secret, signing secret, webhook secret, shared secret")
+	storedCredential  = terms("password, passwd, passphrase, password hash, password digest, pgpassword, dbpassword, accesstoken, authorization header, auth pass, client secret, signing secret, webhook secret, shared secret")
 	notTheValue       = terms("has, is, masked, redacted")
 	ambiguousValue    = terms("token, secret, client secret")
 	secretOfItsRecord = slices.Concat(credentialValue, ambiguousValue, terms("password, key, value, data, sha1, code, string data, object, payload, seed, uri, qr code"))
