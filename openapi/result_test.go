@@ -121,6 +121,23 @@ func TestAStreamIsCutOff(t *testing.T) {
 	wantResult(t, direct(t, load(t, shop), broken)("addPet", `{}`), true, "HTTP 201", "the connection broke", "may have been carried out")
 }
 
+func TestALateRouteIsLeftToFinish(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		finished := make(chan time.Time, 1)
+		late := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			time.Sleep(time.Minute)
+			_, _ = io.WriteString(w, "at last")
+			finished <- time.Now()
+		})
+		start := time.Now()
+		wantResult(t, direct(t, load(t, shop), openapi.Options{Handler: late, Timeout: time.Second})("get_admin", `{}`), true, "did not answer within 1s")
+		if waited := time.Since(start); waited < 2*time.Second || waited > 4*time.Second {
+			t.Errorf("the call waited %v for its route", waited)
+		}
+		same(t, "when the route finished", (<-finished).Sub(start), time.Minute)
+	})
+}
+
 func TestDriftFromTheOutputSchemaIsNoFailure(t *testing.T) {
 	spec := paths(`"/x":{"get":{"responses":{"200":{"content":{"application/json":{"schema":{"type":"object","required":["n"],"additionalProperties":false,"properties":{
 		"n":{"type":"integer","maximum":5},"tags":{"type":"array","items":{"type":"string","enum":["a"]}},"password":{"type":"string","writeOnly":true}}}}}}}},

@@ -74,6 +74,8 @@ type exchange struct {
 	header http.Header
 	run    routeRun
 
+	firstRefused time.Time // when the route first wrote after it was stopped; guarded by mu
+
 	// These are the route's from when it starts. It may leave a goroutine behind
 	// that still changes them, as under http.TimeoutHandler, so they are not read again.
 	request http.Request
@@ -206,10 +208,10 @@ func (x *exchange) serve(t *InProcess, req *http.Request, path string) {
 
 // Tick also limits the wait for a route whose context is done.
 func (x *exchange) Tick() {
-	x.collector.Tick()
 	if x.ctx.Err() != nil {
 		x.run.giveUpAfter(patience - x.config.Clock.Interval) // which it may have been since the last tick
 	}
+	x.collector.Tick()
 }
 
 // readTrailers finds them as net/http does, once the route has returned.
@@ -249,7 +251,11 @@ func (x *exchange) WriteHeader(status int) {
 func (x *exchange) Write(p []byte) (int, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if !x.stoppedAt.IsZero() && time.Since(x.stoppedAt) > patience {
+	switch {
+	case x.stoppedAt.IsZero():
+	case x.firstRefused.IsZero():
+		x.firstRefused = time.Now()
+	case time.Since(x.firstRefused) > patience:
 		runtime.Goexit() // a route that heeds neither errors nor its context would write for ever
 	}
 	x.begin(http.StatusOK, x.header)
