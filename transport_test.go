@@ -179,6 +179,45 @@ func TestPipeBelongsToItsCaller(t *testing.T) {
 	testkit.Eventually(t, "the pipe is gone", func() bool { return wire.Request(t, "ping", "").Status == http.StatusNotFound })
 }
 
+// A keeper is a transport of the SDK's kind that keeps the messages it is sent.
+type keeper struct{ in, out chan jsonrpc.Message }
+
+func (k keeper) Connect(context.Context) (mcp.Connection, error) { return k, nil }
+func (keeper) SessionID() string                                 { return "" }
+func (keeper) Close() error                                      { return nil }
+
+func (k keeper) Read(ctx context.Context) (jsonrpc.Message, error) {
+	select {
+	case msg := <-k.in:
+		return msg, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (k keeper) Write(_ context.Context, msg jsonrpc.Message) error {
+	k.out <- msg
+	return nil
+}
+
+func TestRunLetsATransportKeepItsMessages(t *testing.T) {
+	srv := testkit.NewServer(nil)
+	testkit.AddTool(srv, "echo", func(_ context.Context, req *mcp.CallToolRequest) (string, error) {
+		return string(req.Params.Arguments), nil
+	})
+	k := keeper{make(chan jsonrpc.Message), make(chan jsonrpc.Message)}
+	go func() { _ = mcpmount.NewHandler(srv, nil).Run(t.Context(), k) }()
+	var replies []*jsonrpc.Response
+	for i := range 20 {
+		k.in <- testkit.Must(jsonrpc.DecodeMessage(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"echo","arguments":{"n":%[1]d}}}`, i)))
+		reply, _ := (<-k.out).(*jsonrpc.Response)
+		replies = append(replies, reply)
+	}
+	for i, reply := range replies {
+		testkit.Contains(t, string(reply.Result), fmt.Sprintf(`:%d}`, i))
+	}
+}
+
 func TestRunOutlivesBadLines(t *testing.T) {
 	var out journal
 	in := "garbage\n\r\n" + strings.Repeat("x", 200_000) + "\n" + `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{` + addCall + strings.Repeat(" ", 100_000) + `}}`

@@ -198,6 +198,18 @@ func TestKeys(t *testing.T) {
 	}
 }
 
+// A replica that has used yesterday's key must seal with today's, as one that starts now does.
+func TestReplicasAgreeOnTheNextDaysKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		opts := &mcpmount.Options{Cluster: cluster.NewMemory()}
+		old := direct(opts)
+		old("")
+		time.Sleep(25 * time.Hour)
+		testkit.Contains(t, direct(opts)(stateOf(t, old(""))), "placed")
+		time.Sleep(time.Hour) // for the idle sessions to close
+	})
+}
+
 func TestRawStateIsLeftAlone(t *testing.T) {
 	srv := testkit.NewServer(nil)
 	testkit.AddTool(srv, "tool", func(_ context.Context, req *mcp.CallToolRequest) (string, error) { return req.Params.RequestState, nil })
@@ -206,11 +218,11 @@ func TestRawStateIsLeftAlone(t *testing.T) {
 }
 
 // direct returns a function that calls an asking tool with a state, without a network.
-func direct() func(state string) string {
+func direct(opts *mcpmount.Options) func(state string) string {
 	h := mcpmount.NewHandler(withTool(func(ctx context.Context) (string, error) {
 		_, err := askOrder(ctx, "a")
 		return "placed", err
-	}), nil)
+	}), opts)
 	return func(state string) string {
 		quoted, _ := json.Marshal(state)
 		r := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{`+toolCall+answer+`,"requestState":`+string(quoted)+
@@ -228,7 +240,7 @@ func direct() func(state string) string {
 
 func TestStateExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		send := direct()
+		send := direct(nil)
 		time.Sleep(24*time.Hour - 5*time.Minute) // so that the day's key changes meanwhile
 		early, late := stateOf(t, send("")), stateOf(t, send(""))
 		time.Sleep(10*time.Minute - time.Second)
@@ -240,7 +252,7 @@ func TestStateExpires(t *testing.T) {
 }
 
 func FuzzSealedState(f *testing.F) {
-	send, stranger := direct(), direct()
+	send, stranger := direct(nil), direct(nil)
 	f.Add(stateOf(f, stranger("")))
 	f.Add("v1." + strings.Repeat("f", 60))
 	f.Add("v1.")

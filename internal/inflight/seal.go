@@ -264,13 +264,12 @@ func (r *Request) binding(head []byte) []byte {
 // canonical makes arguments independent of spacing, escapes and key order,
 // which a client need not keep between rounds.
 func canonical(arguments []byte) []byte {
+	dec := json.NewDecoder(bytes.NewReader(arguments)) // segjson takes time by depth times size
+	dec.UseNumber()
 	var tree any
-	if _, err := segjson.Parse(arguments, &tree, segjson.UseNumber); err != nil {
+	if dec.Decode(&tree) != nil {
 		return arguments
 	}
-	sorted, err := segjson.Append(nil, tree, segjson.SortMapKeys|segjson.EscapeHTML)
-	if err != nil {
-		return arguments
-	}
+	sorted, _ := json.Marshal(tree) // what was decoded encodes
 	return sorted
 }

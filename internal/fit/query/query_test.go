@@ -236,3 +236,16 @@ func FuzzQuery(f *testing.F) {
 		}
 	})
 }
+
+func TestSortingKeepsTheOrderOfEquals(t *testing.T) {
+	random := rand.New(rand.NewPCG(21, 2))
+	var items []string
+	var byGroup [3][]string
+	for id := range 200 {
+		group := random.IntN(len(byGroup))
+		items = append(items, fmt.Sprintf(`{"id":%d,"group":%d}`, id, group))
+		byGroup[group] = append(byGroup[group], items[id])
+	}
+	answer := ask(t.Context(), "["+strings.Join(items, ",")+"]", query.Spec{Sort: paths("group"), Limit: len(items)})
+	testkit.Contains(t, answer, strings.Join(slices.Concat(byGroup[:]...), ","))
+}
