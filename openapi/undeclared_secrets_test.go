@@ -33,6 +33,9 @@ func TestUndeclaredCredentialsAreRedacted(t *testing.T) {
 	for name, tt := range map[string]struct{ contentType, body string }{
 		"JSON":                {"application/json", `{"a":[{"Password":"s3","api_key":"s3"}],"db.accessToken":"s3",` + kept + `}`},
 		"a URL":               {"application/json", `{"dsn":"postgres://ann:s3@db/x","hook":"https:\/\/:s3@h","a":"http://h:80/ann@h","b":"see http://u:p@h"}`},
+		"YAML with no secret": {"application/yaml", "id-token: write\npassword: ${{ secrets.P }}\napi_keys:\n- id: 1\n/admin_api_keys:\n  get: {}\n# Set the password: see the docs\n"},
+		"records of keys":     {"application/xml", `<apiKeys><apiKey><id>1</id></apiKey></apiKeys>`},
+		"scopes":              {"application/json", `{"oauth2_password":["write:things"],"api_keys":[{"id":1}]}`},
 		"lines":               {"application/x-ndjson", `{"apiKey" : "s3","DB Password":"s3","passwd":"",` + kept + "}\n{}"},
 		"XML":                 {"application/xml", `<u apiKey="s3" b:password='s3'><x:password kind="a">s3</x:password><requirePassword>true</requirePassword><password> <min>8</min></password></u>`},
 		"XML with no type":    {"application/octet-stream", `<u><password>s3</password><password/></u>`},
@@ -56,7 +59,7 @@ func TestUndeclaredCredentialsAreRedacted(t *testing.T) {
 
 func TestListsOfCredentialsAreRedacted(t *testing.T) {
 	for contentType, body := range map[string]string{
-		"application/json": `{"recovery_codes":["s3","s3"],"n":1}`,
+		"application/json": `{"recovery_codes":["s3","s3"],"n":1,"dsn":"postgres://ann:s3@s3@db"}`,
 		"application/xml":  "<u><apiKeys>\n <k>s3</k><k>s3</k></apiKeys><n>1</n></u>",
 		"application/yaml": "api_keys:\n- s3\n- s3\nn: 1\n",
 		"text/csv":         "sep=;\r\nn;password\r\n1;s3\r\n",

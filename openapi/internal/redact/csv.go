@@ -58,7 +58,7 @@ func (r *Redactor) HasSecretColumn(text []byte) bool {
 	return slices.ContainsFunc(header, func(name string) bool { return r.judge(columnName(name)) != harmless })
 }
 
-func columnName(cell string) []byte { return []byte(strings.Trim(cell, `"`+space)) }
+func columnName(cell string) []byte { return []byte(strings.TrimSpace(strings.Trim(cell, `"`+space))) }
 
 // inCSV hides the columns that the first row names.
 func (r *Redactor) inCSV(text []byte) []byte {

@@ -26,9 +26,11 @@ func FormatOf(mediaType string, text []byte) Format {
 	switch {
 	case len(start) == 0:
 		return Prose
+	case start[0] == '{', bytes.HasPrefix(start, []byte("[{")): // as from an export that has failed
+		return JSON
 	case mediaType == "text/csv", mediaType == "text/tab-separated-values":
 		return CSV
-	case start[0] == '{', start[0] == '[', strings.Contains(mediaType, "json"), mediaType == "text/event-stream":
+	case start[0] == '[', strings.Contains(mediaType, "json"), mediaType == "text/event-stream":
 		return JSON
 	case strings.HasSuffix(mediaType, "xml"), mediaType == "text/plain" && start[0] == '<' && bytes.Contains(start, []byte("</")):
 		return XML
@@ -44,26 +46,36 @@ func FormatOf(mediaType string, text []byte) Format {
 
 // Hide returns text with its secret values replaced. s describes it, and may be nil.
 func (r *Redactor) Hide(format Format, text []byte, s *schema.Schema) []byte {
-	switch format {
-	case JSON:
-		text = r.inURLs(r.inJSON(text, s))
-	case XML:
-		text = r.inAttributes(r.inElements(text))
-	case YAML:
-		text = r.inYAML(text)
-	case CSV:
-		text = r.inCSV(text)
-	case Form:
-		text = r.inForm(text)
-	case Prose:
-		if r.inError { // a message may quote a record
+	// What is known to be secret goes first and alone, so that no guess about a value around it can shield it.
+	if r.names.Undeclared && (len(r.all) > 0 || r.names.InMaps) {
+		known := *r
+		known.names.Undeclared = false
+		text = known.hideOnce(format, text, s)
+	}
+	return r.hideOnce(format, text, s)
+}
+
+func (r *Redactor) hideOnce(format Format, text []byte, s *schema.Schema) []byte {
+	if r.inError { // a message in any format may quote a record
+		text = r.inQuotedMembers(text)
+		if format != JSON {
 			text = r.inMembers(text)
 		}
 	}
-	if r.inError {
-		text = r.inQuotedMembers(text)
+	switch format {
+	case JSON:
+		return r.inURLs(r.inJSON(text, s))
+	case XML:
+		return r.inAttributes(r.inElements(text))
+	case YAML:
+		return r.inYAML(text)
+	case CSV:
+		return r.inCSV(text)
+	case Form:
+		return r.inForm(text)
+	default:
+		return text
 	}
-	return text
 }
 
 // An edit is a text with some parts replaced, from its start on.

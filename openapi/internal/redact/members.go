@@ -28,23 +28,49 @@ func (r *Redactor) inMembers(text []byte) []byte {
 			return
 		}
 		start := e.afterSpace(colon + 1)
-		if v == byWording && !startsAsText(text[start:]) {
-			return
+		length := textLength(name, text[start:])
+		if v == byName {
+			length = valueLength(text[start:])
 		}
-		end := len(text) // a value that is broken may reach that far
-		if length := rawjson.ValueLength(text[start:]); length > 0 {
-			end = start + length
-		} else if lineEnd := bytes.IndexByte(text[start:], '\n'); v == byWording && lineEnd >= 0 {
-			end = start + lineEnd
-		}
-		e.hideIf(r.hidesValue(v, name, text[start:end]), start, end, quotedMark)
+		e.hideIf(r.hidesValue(v, name, text[start:start+length]), start, start+length, quotedMark)
 	})
 	return e.result()
 }
 
-// startsAsText reports whether a JSON value is a string, or an array that begins with one.
-func startsAsText(value []byte) bool {
-	return bytes.HasPrefix(bytes.TrimLeft(bytes.TrimPrefix(value, []byte("[")), space), []byte(`"`))
+// valueLength returns the length of the JSON value that text starts with. One that is
+// broken may reach to the end, and a bare word to the end of its line.
+func valueLength(text []byte) int {
+	if length := rawjson.ValueLength(text); length > 0 {
+		return length
+	}
+	if len(text) > 0 && !bytes.ContainsAny(text[:1], `"[{`) {
+		text, _, _ = bytes.Cut(text, []byte("\n"))
+	}
+	return len(text)
+}
+
+// textLength is valueLength for a string or, under a plural, an array of strings. It is 0 for anything else.
+func textLength(name, text []byte) int {
+	if bytes.HasPrefix(text, []byte(`"`)) {
+		if length := rawjson.ValueLength(text); length > 0 {
+			return length
+		}
+		line, _, _ := bytes.Cut(text, []byte("\n"))
+		return len(line)
+	}
+	rest, more := bytes.CutPrefix(text, []byte("["))
+	for more && isPlural(name) {
+		rest = bytes.TrimLeft(rest, space)
+		if !bytes.HasPrefix(rest, []byte(`"`)) {
+			return 0
+		}
+		rest = bytes.TrimLeft(rest[valueLength(rest):], space)
+		if len(rest) == 0 || rest[0] == ']' {
+			return min(len(text), len(text)-len(rest)+1)
+		}
+		rest, more = bytes.CutPrefix(rest, []byte(","))
+	}
+	return 0
 }
 
 // hidesValue is hides for a JSON value. Null only says that there is no secret.
@@ -94,8 +120,14 @@ func (r *Redactor) inURLs(text []byte) []byte {
 		if bytes.IndexByte(url, '/') < 0 { // most are email addresses
 			return
 		}
-		if head := urlHead.Find(url); head != nil && len(head) < len(url) && !bytes.ContainsAny(url[len(head):], `/?# `) {
-			e.replace(at-len(url)+len(head), at, Mark)
+		head := urlHead.Find(url)
+		start := at - len(url) + len(head)
+		switch {
+		case head == nil || start == at || bytes.ContainsAny(text[start:at], `/?# `):
+		case start < e.copied: // the password has an @ of its own
+			e.replace(e.copied, at, "")
+		default:
+			e.replace(start, at, Mark)
 		}
 	})
 	return e.result()

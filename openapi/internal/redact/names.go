@@ -53,8 +53,8 @@ func hasName(names []string, key []byte) bool {
 	return false
 }
 
-// noCredentials are what flags and terse complaints say under a credential's name.
-var noCredentials = []string{"true", "false", "yes", "no", "0", "1", "null", "~", "required", "invalid", "missing"}
+// noCredentials are what flags, permissions and terse complaints say under a credential's name.
+var noCredentials = []string{"true", "false", "yes", "no", "0", "1", "null", "~", "required", "invalid", "missing", "none", "read", "write"}
 
 // hides reports whether text is secret under a name that has this verdict.
 func (r *Redactor) hides(v verdict, name, text []byte) bool {
@@ -64,7 +64,7 @@ func (r *Redactor) hides(v verdict, name, text []byte) bool {
 		return false
 	case v == byName:
 		return true
-	case hasName(noCredentials, text):
+	case hasName(noCredentials, text), bytes.HasPrefix(text, []byte("${")), bytes.HasPrefix(text, []byte("{{")): // or it names a variable
 		return false
 	case r.inError && isSentence(text): // it says what is wrong with that field
 		return false

@@ -139,7 +139,7 @@ func (w *walk) judgeMember(key []byte, member *schema.Schema, declared bool) ver
 	switch {
 	case hasName(w.names.Marked, key) || hasName(w.names.Credentials, key):
 		return byName
-	case w.isWorded(key) && startsAsText(w.text[w.Offset():]):
+	case w.isWorded(key) && textLength(key, w.text[w.Offset():]) > 0:
 		return byWording
 	}
 	return harmless

@@ -1,13 +1,11 @@
 package redact
 
-// XML, YAML and forms are read without a parser, so that all else in them stays as
+// XML and forms are read without a parser, so that all else in them stays as
 // it is, and one that was cut off is no exception.
 
 import (
 	"bytes"
 	"net/url"
-
-	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
 // inElements hides what secret elements of XML hold.
@@ -25,15 +23,32 @@ func (r *Redactor) inElements(text []byte) []byte {
 		if text[start-1] != '>' || text[start-2] == '/' {
 			return
 		}
-		inside := text[e.afterSpace(start):]
-		hasChildren := bytes.HasPrefix(inside, []byte("<")) && !bytes.HasPrefix(inside, []byte("<![CDATA["))
-		if v == byWording && hasChildren && !isPlural(name) {
+		if v == byWording && startsWithElement(text[start:]) && (!isPlural(name) || startsWithRecord(text[start:])) {
 			return
 		}
-		content, _, _ := bytes.Cut(text[start:], []byte("</"+string(tag)+">"))
-		e.hideIf(r.hides(v, name, content), start, start+len(content), Mark)
+		end := start
+		if bytes.HasPrefix(text[e.afterSpace(start):], []byte(cdata)) { // which may hold anything
+			section, _, _ := bytes.Cut(text[start:], []byte("]]>"))
+			end += len(section)
+		}
+		rest, _, _ := bytes.Cut(text[end:], []byte("</"+string(tag)))
+		end += len(rest)
+		e.hideIf(r.hides(v, name, text[start:end]), start, end, Mark)
 	})
 	return e.result()
+}
+
+const cdata = "<![CDATA["
+
+func startsWithElement(content []byte) bool {
+	content = bytes.TrimLeft(content, space)
+	return bytes.HasPrefix(content, []byte("<")) && !bytes.HasPrefix(content, []byte(cdata))
+}
+
+// startsWithRecord reports whether the first element of content holds something other than text.
+func startsWithRecord(content []byte) bool {
+	_, inside, _ := bytes.Cut(content[:min(len(content), maxName)], []byte(">"))
+	return startsWithElement(inside)
 }
 
 // inAttributes hides the values of secret attributes of XML.
@@ -73,69 +88,4 @@ func (r *Redactor) inForm(text []byte) []byte {
 		start = end + len("&")
 	}
 	return e.result()
-}
-
-// inYAML hides the values of secret keys.
-func (r *Redactor) inYAML(text []byte) []byte {
-	e := edit{text: text}
-	e.each(':', func(colon int) {
-		start := colon + 1
-		if start < len(text) && !bytes.ContainsAny(text[start:start+1], space) {
-			return
-		}
-		line := lastPart(e.before(colon), "\n")
-		name := bytes.Trim(lastPart(line, "{,"), `"'-# `)
-		v := r.judge(name)
-		if v == harmless || bytes.Contains(name, []byte(": ")) { // then it is within another key's value
-			return
-		}
-		start += len(text[start:]) - len(bytes.TrimLeft(text[start:], " \t"))
-		if start == len(text) || bytes.ContainsAny(text[start:start+1], "{[\r\n") { // a map or a list
-			if v == byName || isPlural(name) {
-				e.replace(colon+1, endOfYAMLValue(text, colon), " "+quotedMark+"\n")
-			}
-			return
-		}
-		scalar := yamlScalar(text[start:], bytes.ContainsAny(line, "{"))
-		secret := r.hides(v, name, bytes.Trim(scalar, `"'`+space))
-		if secret && !bytes.ContainsAny(line, "{#") { // it may go on in further lines
-			e.replace(colon+1, endOfYAMLValue(text, colon), " "+quotedMark+"\n")
-			return
-		}
-		e.hideIf(secret, start, start+len(scalar), quotedMark)
-	})
-	return e.result()
-}
-
-// yamlScalar returns the start of text, up to where a value on one line ends.
-func yamlScalar(text []byte, inBraces bool) []byte {
-	if length := rawjson.ValueLength(text[:min(len(text), maxName)]); length > 0 && text[0] == '"' {
-		return text[:length]
-	}
-	ends := "\n"
-	if inBraces && !bytes.HasPrefix(text, []byte(`"`)) && !bytes.HasPrefix(text, []byte("'")) {
-		ends = ",}\n"
-	}
-	if end := bytes.IndexAny(text, ends); end >= 0 {
-		return text[:end]
-	}
-	return text
-}
-
-// endOfYAMLValue returns where the first line starts that does not continue the value after a colon.
-func endOfYAMLValue(text []byte, colon int) int {
-	end := bytes.LastIndexByte(text[:colon], '\n') + 1
-	keyColumn := -1
-	for line := range bytes.Lines(text[end:]) {
-		rest := bytes.TrimLeft(line, " ")
-		indent := len(line) - len(rest)
-		isItem := indent == keyColumn && bytes.HasPrefix(rest, []byte("- "))
-		if keyColumn < 0 {
-			keyColumn = len(line) - len(bytes.TrimLeft(line, " -"))
-		} else if indent <= keyColumn && !isItem && len(bytes.TrimSpace(rest)) > 0 {
-			break
-		}
-		end += len(line)
-	}
-	return end
 }
