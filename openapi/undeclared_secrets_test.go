@@ -33,7 +33,7 @@ func TestUndeclaredCredentialsAreRedacted(t *testing.T) {
 	for name, tt := range map[string]struct{ contentType, body string }{
 		"JSON":                {"application/json", `{"a":[{"Password":"s3","api_key":"s3"}],"db.accessToken":"s3",` + kept + `}`},
 		"a URL":               {"application/json", `{"dsn":"postgres://ann:s3@db/x","hook":"https:\/\/:s3@h","a":"http://h:80/ann@h","b":"see http://u:p@h"}`},
-		"YAML with no secret": {"application/yaml", "id-token: write\npassword: ${{ secrets.P }}\napi_keys:\n- id: 1\n/admin_api_keys:\n  get: {}\n# Set the password: see the docs\n"},
+		"YAML with no secret": {"application/yaml", "id-token: write # to publish\npassword: ${{ secrets.P }}\napi_keys:\n- id: 1\n/admin_api_keys:\n  get: {}\n# Set the password: see the docs\n"},
 		"records of keys":     {"application/xml", `<apiKeys><apiKey><id>1</id></apiKey></apiKeys>`},
 		"scopes":              {"application/json", `{"oauth2_password":["write:things"],"api_keys":[{"id":1}]}`},
 		"lines":               {"application/x-ndjson", `{"apiKey" : "s3","DB Password":"s3","passwd":"",` + kept + "}\n{}"},

@@ -67,9 +67,11 @@ func (r *Redactor) inCSV(text []byte) []byte {
 	}
 	reader := newCSVReader(text)
 	header, _ := reader.Read()
+	names := make([][]byte, len(header))
 	verdicts := make([]verdict, len(header))
-	for i, name := range header {
-		verdicts[i] = r.judge(columnName(name))
+	for i, cell := range header {
+		names[i] = columnName(cell)
+		verdicts[i] = r.judge(names[i])
 	}
 	var out bytes.Buffer
 	writer := csv.NewWriter(&out)
@@ -82,7 +84,7 @@ func (r *Redactor) inCSV(text []byte) []byte {
 			break
 		}
 		for i, cell := range row[:min(len(row), len(header))] {
-			if verdicts[i] != harmless && r.hides(verdicts[i], columnName(header[i]), []byte(cell)) {
+			if verdicts[i] != harmless && r.hides(verdicts[i], names[i], []byte(cell)) {
 				row[i] = Mark
 				anyHidden = true
 			}

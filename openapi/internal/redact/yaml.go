@@ -46,7 +46,8 @@ func (r *Redactor) hideYAMLText(e *edit, line, key []byte, colon int) {
 	inBraces := bytes.ContainsAny(line, "{[")
 	inComment := bytes.Contains(line, []byte("#"))
 	scalar := yamlScalar(rest, inBraces)
-	value := bytes.Trim(scalar, `"'`+space)
+	value, _, _ := bytes.Cut(scalar, []byte(" #"))
+	value = bytes.Trim(value, `"'`+space)
 	secret := r.hides(byWording, key, value) && (!inComment || !isSentence(value))
 	if secret && !inBraces && !inComment {
 		e.dropYAMLValue(colon)
