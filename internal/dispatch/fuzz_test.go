@@ -101,6 +101,7 @@ func FuzzSessionID(f *testing.F) {
 	})
 }
 
+// The budgets allow for the race detector, under which a sync.Pool drops some of what it is given.
 func TestAllocationBudget(t *testing.T) {
 	d, ctx := newDispatcher(t, new([]string)), context.Background()
 	session := d.Handle(ctx, Input{Account: account}, []byte(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`)).Session
@@ -108,9 +109,9 @@ func TestAllocationBudget(t *testing.T) {
 		name, session, rest string
 		budget              float64
 	}{
-		{"modern call", "", `"method":"tools/call","params":{"name":"t","arguments":{},` + modernMeta + `}}`, 7},
-		{"older call", session, `"method":"tools/call","params":{"name":"t","arguments":{}}}`, 11},
-		{"list", "", `"method":"tools/list","params":{` + modernMeta + `}}`, 17},
+		{"modern call", "", `"method":"tools/call","params":{"name":"t","arguments":{},` + modernMeta + `}}`, 8},
+		{"older call", session, `"method":"tools/call","params":{"name":"t","arguments":{}}}`, 10},
+		{"list", "", `"method":"tools/list","params":{` + modernMeta + `}}`, 15},
 	} {
 		body := []byte(`{"jsonrpc":"2.0","id":1,` + c.rest)
 		var reply Reply
