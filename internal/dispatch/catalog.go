@@ -171,7 +171,7 @@ func (e *encodedTool) matches(t *mcp.Tool) bool {
 func sameSchema(a, b any) bool {
 	if raw, ok := a.(json.RawMessage); ok && len(raw) > 0 {
 		other, _ := b.(json.RawMessage)
-		return len(raw) == len(other) && &raw[0] == &other[0]
+		return rawjson.Same(raw, other)
 	}
 	if a == nil || b == nil {
 		return a == b

@@ -224,7 +224,7 @@ func (p *peer) start(x *exchange, handle func(context.Context) Reply) {
 	listen := x.msg.Method == wire.Listen
 	if single && !p.add(id, running{cancel, listen}) {
 		cancel(nil)
-		p.reply(x, failure(nil, errIDInUse, false))
+		p.reply(x, Failure(errIDInUse))
 		return
 	}
 	if !listen { // which has its own limit, and a small reply

@@ -59,7 +59,7 @@ func (d *Dispatcher) Handle(ctx context.Context, in Input, body []byte) Reply {
 	batch, err := parse(body, &x.msg)
 	switch {
 	case err != nil:
-		return failure(nil, err, false)
+		return Failure(err)
 	case batch != nil:
 		return d.handleBatch(ctx, in, batch)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpmount/mcpmount/internal/filelink"
+	"github.com/mcpmount/mcpmount/internal/rawjson"
 	"github.com/mcpmount/mcpmount/internal/wire"
 )
 
@@ -133,7 +134,7 @@ func (r *Request) Trust(text []byte) {
 func (r *Request) Trusts(text []byte) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(text) > 0 && len(text) == len(r.checked) && &text[0] == &r.checked[0]
+	return rawjson.Same(text, r.checked)
 }
 
 // Version returns the revision that req is in, whoever runs the transport.

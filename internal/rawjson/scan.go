@@ -164,11 +164,14 @@ func (s *Scanner) Value() []byte {
 	return b[start:s.pos:s.pos]
 }
 
+// Same reports whether a and b are the very same bytes in memory, and not empty.
+func Same(a, b []byte) bool { return len(a) > 0 && len(a) == len(b) && &a[0] == &b[0] }
+
 // Skip consumes the next value unread, if known is that very slice of the text, as an
 // earlier scan has returned it. It reports whether it did.
 func (s *Scanner) Skip(known []byte) bool {
-	start := s.Offset()
-	if len(known) == 0 || len(known) > len(s.text)-start || &known[0] != &s.text[start] {
+	rest := s.text[s.Offset():]
+	if len(known) > len(rest) || !Same(known, rest[:len(known)]) {
 		return false
 	}
 	s.pos += len(known)

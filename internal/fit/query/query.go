@@ -98,13 +98,9 @@ func (a *Answer) Count(name string, n int) {
 	a.Figures = append(a.Figures, fmt.Sprintf("%q:%d", name, n))
 }
 
-// Run answers q about value. Its errors say what value has.
-func (q *Query) Run(ctx context.Context, value rawjson.Checked) (*Answer, error) {
-	return q.RunWithList(ctx, value, nil)
-}
-
-// RunWithList is Run for a caller that has FindList(value) already, whose items it may reorder.
-func (q *Query) RunWithList(ctx context.Context, value rawjson.Checked, list *List) (*Answer, error) {
+// Run answers q about value. Its errors say what value has. list is nil, or
+// FindList(value) if the caller has that already; its items may be reordered.
+func (q *Query) Run(ctx context.Context, value rawjson.Checked, list *List) (*Answer, error) {
 	a := &Answer{Data: value}
 	if q.At != "" {
 		found := parsePath(q.At).find(value)

@@ -23,7 +23,7 @@ func ask(ctx context.Context, value string, spec query.Spec) string {
 	if err != nil {
 		return "error: " + err.Error()
 	}
-	a, err := q.Run(ctx, testkit.Must(rawjson.Check([]byte(value))))
+	a, err := q.Run(ctx, testkit.Must(rawjson.Check([]byte(value))), nil)
 	if err != nil {
 		return "error: " + err.Error()
 	}

@@ -35,7 +35,7 @@ func BenchmarkQuery(b *testing.B) {
 			b.SetBytes(int64(len(c.value)))
 			b.ReportAllocs()
 			for b.Loop() {
-				testkit.Must(q.Run(b.Context(), c.value))
+				testkit.Must(q.Run(b.Context(), c.value, nil))
 			}
 		})
 	}

@@ -26,7 +26,7 @@ func (h *helperCall) evaluate(ctx context.Context, q *query.Query, s *source) (*
 	select {
 	case turn <- struct{}{}:
 		defer func() { <-turn }()
-		return q.RunWithList(ctx, s.Value, s.list)
+		return q.Run(ctx, s.Value, s.list)
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

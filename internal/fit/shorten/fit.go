@@ -139,7 +139,7 @@ func (f *fitter) fitParts(dst, value []byte, room int, at place) []byte {
 // possibly fit in room, and how many it has. It reads no further than that if
 // an array's items have been counted.
 func (f *fitter) split(value []byte, room, counted int) (parts []part, total int) {
-	if len(value) == len(f.list) && &value[0] == &f.list[0] {
+	if rawjson.Same(value, f.list) {
 		counted = f.items
 	}
 	s := rawjson.Scan(value)

@@ -28,9 +28,11 @@ func (r *Redactor) inMembers(text []byte) []byte {
 			return
 		}
 		start := e.afterSpace(colon + 1)
-		length := textLength(name, text[start:])
+		var length int
 		if v == byName {
 			length = valueLength(text[start:])
+		} else {
+			length = textLength(name, text[start:])
 		}
 		e.hideIf(r.hidesValue(v, name, text[start:start+length]), start, start+length, quotedMark)
 	})

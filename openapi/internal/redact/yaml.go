@@ -65,14 +65,17 @@ func startsWithYAMLTexts(value []byte) bool {
 
 // yamlScalar returns the start of text, up to where a value on one line ends.
 func yamlScalar(text []byte, inBraces bool) []byte {
-	ends := "\r\n"
-	switch {
-	case text[0] == '"' && rawjson.ValueLength(text) > 0:
-		return text[:rawjson.ValueLength(text)]
-	case text[0] == '\'':
+	if text[0] == '"' {
+		if length := rawjson.ValueLength(text); length > 0 {
+			return text[:length]
+		}
+	}
+	if text[0] == '\'' {
 		inside, _, _ := bytes.Cut(text[1:], []byte("'"))
 		return text[:min(len(text), len(inside)+len("''"))]
-	case inBraces:
+	}
+	ends := "\r\n"
+	if inBraces {
 		ends += ",}]"
 	}
 	if end := bytes.IndexAny(text, ends); end >= 0 {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/mcpmount/mcpmount/internal/rawjson"
 )
 
 // A Response is what a model may learn of the answer.
@@ -58,7 +60,7 @@ func (r *Response) NoteJSON(checked []byte) {
 
 // KnownJSON returns what NoteJSON was given, or nil if Body has been replaced since.
 func (r *Response) KnownJSON() []byte {
-	if len(r.Body) == 0 || len(r.Body) != len(r.checkedBody) || &r.Body[0] != &r.checkedBody[0] {
+	if !rawjson.Same(r.Body, r.checkedBody) {
 		return nil
 	}
 	return r.checked
