@@ -124,14 +124,14 @@ func TestWriterThatCannotFlush(t *testing.T) {
 		"TimeoutHandler": func(h http.Handler) http.Handler { return http.TimeoutHandler(h, time.Minute, "") },
 	} {
 		t.Run(name, func(t *testing.T) {
-			var log journal
+			var log testkit.LogBuffer
 			srv, gate := gated()
 			close(gate)
 			testkit.AddTool(srv, "ask", func(ctx context.Context, _ *mcp.CallToolRequest) (string, error) {
 				_, err := call.Roots(ctx)
 				return "", err
 			})
-			url := testkit.Serve(t, wrap(mcpmount.NewHandler(srv, &mcpmount.Options{Logger: log.logger()})))
+			url := testkit.Serve(t, wrap(mcpmount.NewHandler(srv, &mcpmount.Options{Logger: log.Logger()})))
 			testkit.Eras(t, func(t *testing.T, version string) {
 				wire := testkit.Wire{URL: url, Version: version, Capabilities: `{"roots":{}}`}.Initialize(t)
 				reply := wire.Request(t, "tools/call", gatedCall)

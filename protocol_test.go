@@ -1,15 +1,12 @@
 package mcpmount_test
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -27,26 +24,6 @@ func serve(t *testing.T, srv *mcp.Server, opts *mcpmount.Options) (modern, legac
 	url := testkit.Serve(t, mcpmount.NewHandler(srv, opts))
 	return testkit.Wire{URL: url, Version: testkit.Modern}, testkit.Wire{URL: url, Version: testkit.Legacy}
 }
-
-// A journal is a log that a test can read.
-type journal struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (j *journal) Write(p []byte) (int, error) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.text.Write(p)
-}
-
-func (j *journal) String() string {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.text.String()
-}
-
-func (j *journal) logger() *slog.Logger { return slog.New(slog.NewTextHandler(j, nil)) }
 
 func addRegionTool(srv *mcp.Server, name string) {
 	srv.AddTool(&mcp.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object","properties":{
@@ -243,13 +220,13 @@ type (
 )
 
 func TestPanicFailsOneCall(t *testing.T) {
-	var log journal
+	var log testkit.LogBuffer
 	srv := library()
 	testkit.AddTool(srv, "boom", func(context.Context, *mcp.CallToolRequest) (string, error) { panic("secret") })
 	srv.AddResource(&mcp.Resource{Name: "boom", URI: "boom://"}, func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) { panic("secret") })
 	srv.AddPrompt(&mcp.Prompt{Name: "boom"}, func(context.Context, *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) { panic("secret") })
 	_ = mcp.AddReceivingCustomMethod(srv, "acme/boom", func(context.Context, *mcp.ServerSession, *greetParams) (*greetResult, error) { panic("secret") })
-	modern, legacy := serve(t, srv, &mcpmount.Options{Logger: log.logger()})
+	modern, legacy := serve(t, srv, &mcpmount.Options{Logger: log.Logger()})
 	for _, wire := range []testkit.Wire{modern, legacy.Initialize(t)} {
 		for method, params := range map[string]string{"tools/call": `"name":"boom"`, "prompts/get": `"name":"boom"`, "resources/read": `"uri":"boom://"`, "acme/boom": ``} {
 			m := wire.Request(t, method, params).Next()
@@ -281,7 +258,7 @@ func TestSDKHooks(t *testing.T) {
 		call.Log(ctx, "info", "greeting")
 		return &greetResult{Text: fmt.Sprint(p.Who, " ", ctx.Value(key{}))}, nil
 	})
-	var log journal
+	var log testkit.LogBuffer
 	record := func(direction string) mcp.Middleware {
 		return func(next mcp.MethodHandler) mcp.MethodHandler {
 			return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {

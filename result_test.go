@@ -102,12 +102,12 @@ func TestOlderClientsGetOnlyObjectsAsStructuredContent(t *testing.T) {
 }
 
 func TestUnencodableResultIsLogged(t *testing.T) {
-	var log journal
+	var log testkit.LogBuffer
 	srv := testkit.NewServer(nil)
 	srv.AddTool(&mcp.Tool{Name: "bad", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return &mcp.CallToolResult{StructuredContent: json.RawMessage(`{"a":1},"isError":false`)}, nil
 	})
-	wire, _ := serve(t, srv, &mcpmount.Options{Logger: log.logger()})
+	wire, _ := serve(t, srv, &mcpmount.Options{Logger: log.Logger()})
 	wire.Request(t, "tools/call", `"name":"bad"`).Fails(200, -32603, "internal error")
 	testkit.Contains(t, log.String(), "cannot be encoded", "tool=bad")
 }

@@ -219,7 +219,7 @@ func TestRunLetsATransportKeepItsMessages(t *testing.T) {
 }
 
 func TestRunOutlivesBadLines(t *testing.T) {
-	var out journal
+	var out stdout
 	in := "garbage\n\r\n" + strings.Repeat("x", 200_000) + "\n" + `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{` + addCall + strings.Repeat(" ", 100_000) + `}}`
 	h := mcpmount.NewHandler(library(), &mcpmount.Options{MaxBodyBytes: 150_000})
 	testkit.Equal(t, "error", h.Run(t.Context(), &mcp.IOTransport{Reader: io.NopCloser(strings.NewReader(in)), Writer: &out}), nil)
@@ -227,7 +227,10 @@ func TestRunOutlivesBadLines(t *testing.T) {
 	testkit.Equal(t, "replies", strings.Count(out.String(), "\n"), 3)
 }
 
-func (*journal) Close() error { return nil }
+// A stdout collects what a server writes to it.
+type stdout struct{ testkit.LogBuffer }
+
+func (*stdout) Close() error { return nil }
 
 func (s socket) say(t *testing.T, method, params string) {
 	t.Helper()

@@ -21,10 +21,7 @@ var schemaless = paths(`"/things":{
 	"/raw":{"get":{"operationId":"raw","responses":{"200":{"content":{"text/plain":{"schema":{"type":"string","format":"binary"}}}}}}}`)
 
 func serving(contentType, body string) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", contentType)
-		fmt.Fprint(w, body)
-	})
+	return replying(http.StatusOK, body, "Content-Type: "+contentType)
 }
 
 func TestUndeclaredCredentialsAreRedacted(t *testing.T) {

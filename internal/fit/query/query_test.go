@@ -158,7 +158,6 @@ func TestNumbersStayExact(t *testing.T) {
 	}
 }
 
-// Package regexp is the oracle for the shortcut that passes lines over.
 func TestSumsAreExact(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 3))
 	for range 300 {
@@ -196,6 +195,7 @@ func TestFindList(t *testing.T) {
 	}
 }
 
+// Package regexp is the oracle for the shortcut that passes lines over.
 func TestGrepFindsWhatItsPatternMatches(t *testing.T) {
 	random := rand.New(rand.NewPCG(16, 3))
 	join := func(n int, parts ...string) (text string) {
