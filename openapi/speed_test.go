@@ -5,13 +5,12 @@ import (
 	"io"
 	"math"
 	"net/http"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/mcpmount/mcpmount/internal/test/testkit"
 	"github.com/mcpmount/mcpmount/openapi"
 )
 
@@ -73,15 +72,10 @@ func TestAllocations(t *testing.T) {
 			}))
 		}
 		// The race detector empties pools and adds allocations of its own.
-		if t.Log(c.name, got); got > c.allocations && !raceDetector() {
+		if t.Log(c.name, got); got > c.allocations && !testkit.RaceDetector() {
 			t.Errorf("%s: %v allocations, want at most %v", c.name, got, c.allocations)
 		}
 	}
-}
-
-func raceDetector() bool {
-	info, _ := debug.ReadBuildInfo()
-	return info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 func BenchmarkCall(b *testing.B) {

@@ -101,7 +101,6 @@ func FuzzSessionID(f *testing.F) {
 	})
 }
 
-// The budgets allow for the race detector, under which a sync.Pool drops some of what it is given.
 func TestAllocationBudget(t *testing.T) {
 	d, ctx := newDispatcher(t, new([]string)), context.Background()
 	session := d.Handle(ctx, Input{Account: account}, []byte(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`)).Session
@@ -109,9 +108,9 @@ func TestAllocationBudget(t *testing.T) {
 		name, session, rest string
 		budget              float64
 	}{
-		{"modern call", "", `"method":"tools/call","params":{"name":"t","arguments":{},` + modernMeta + `}}`, 8},
-		{"older call", session, `"method":"tools/call","params":{"name":"t","arguments":{}}}`, 10},
-		{"list", "", `"method":"tools/list","params":{` + modernMeta + `}}`, 15},
+		{"modern call", "", `"method":"tools/call","params":{"name":"t","arguments":{},` + modernMeta + `}}`, 7},
+		{"older call", session, `"method":"tools/call","params":{"name":"t","arguments":{}}}`, 9},
+		{"list", "", `"method":"tools/list","params":{` + modernMeta + `}}`, 14},
 	} {
 		body := []byte(`{"jsonrpc":"2.0","id":1,` + c.rest)
 		var reply Reply
@@ -120,6 +119,9 @@ func TestAllocationBudget(t *testing.T) {
 			reply = d.Handle(ctx, Input{Session: c.session, Account: account}, body)
 		})
 		testkit.Contains(t, string(reply.Body), `"result"`)
+		if testkit.RaceDetector() {
+			c.budget++ // a sync.Pool then drops some of what it is given
+		}
 		if t.Log(c.name, got); got > c.budget {
 			t.Errorf("%s: %v allocations, over the budget of %v", c.name, got, c.budget)
 		}
